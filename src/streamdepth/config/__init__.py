@@ -1,0 +1,1 @@
+"""The configuration file: one module per table, and `loading` to read the whole."""

@@ -1,0 +1,1 @@
+"""Compiled loops over arrays. Nothing outside this package imports numba."""

@@ -1,0 +1,1 @@
+"""Kernels behind the depth of points in a data set."""

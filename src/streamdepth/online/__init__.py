@@ -1,0 +1,1 @@
+"""The streaming models. Nothing outside this package imports river."""

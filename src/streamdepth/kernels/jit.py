@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
+from numpy.typing import NDArray
 
+Array = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
 
 

@@ -1,0 +1,84 @@
+"""One value as a reading, a key or a label, whichever format it came in."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_KEY_LENGTH = 1000
+
+_MISSING = (
+    *("", "?", "-", "--", "---", "na", "n/a", "null", "none", "nil", "missing", "<na>", "\\n"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
+_WORDS = {**dict.fromkeys(_MISSING, math.nan), "true": 1.0, "false": 0.0}
+_LABELS = {
+    **dict.fromkeys(("yes", "anomaly", "anomalous", "abnormal", "outlier", "fault", "attack"), 1.0),
+    **dict.fromkeys(("no", "normal", "nominal", "inlier", "ok"), 0.0),
+}
+
+
+class ValueReader:
+    """Turns values into numbers, with the user's markers for a missing value."""
+
+    def __init__(self, missing_values: Sequence[str | float] = ()) -> None:
+        self._words = dict(_WORDS)
+        self._sentinels: list[float] = []
+        for marker in missing_values:
+            try:
+                self._sentinels.append(float(marker))
+            except ValueError:
+                self._words[str(marker).strip().lower()] = math.nan
+
+    def word(self, text: str) -> float | None:
+        """NaN for a missing-value marker, 1 and 0 for true and false, otherwise None."""
+        return self._words.get(text.strip().lower())
+
+    def number(self, value: object) -> float | None:
+        """The value as a float, NaN if it is missing, or None if it is not a number."""
+        if value is None:
+            return math.nan
+        try:
+            return float(value)  # type: ignore[arg-type]
+        except OverflowError:
+            return math.inf if value > 0 else -math.inf  # type: ignore[operator]
+        except ValueError:
+            return self.word(str(value))
+        except TypeError:
+            return None
+
+    def blank_sentinels(self, values: NDArray[np.float64]) -> None:
+        """Replace by NaN, in place, the numbers that stand for a missing value."""
+        for sentinel in self._sentinels:
+            values[values == sentinel] = np.nan
+
+    def labels(self, column: Sequence[object]) -> NDArray[np.float64]:
+        """1 for an anomaly, 0 for a normal row, NaN where the label says neither."""
+        numbers = np.array([self._label(value) for value in column], dtype=np.float64)
+        self.blank_sentinels(numbers)
+        return np.where(numbers >= 0, numbers > 0, np.nan)
+
+    def _label(self, value: object) -> float | None:
+        number = self.number(value.replace(",", ".") if isinstance(value, str) else value)
+        return _LABELS.get(str(value).strip().lower()) if number is None else number
+
+
+def read_keys(column: Sequence[object]) -> list[str | None]:
+    """Keys as text, so that 7 and "7" share a model. None where there is no usable key."""
+    if set(map(type, column)) in ({str}, {int}):
+        distinct = {value: _key(value) for value in set(column)}
+        return list(map(distinct.__getitem__, column))
+    return list(map(_key, column))
+
+
+def _key(value: object) -> str | None:
+    if value is None or isinstance(value, dict | list) or value != value:
+        return None
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    key = unicodedata.normalize("NFC", str(value).strip())
+    return key if 0 < len(key) <= MAX_KEY_LENGTH else None

@@ -7,8 +7,8 @@ is how (0.1, 0.1), (0.2, 0.3) and (0.3, 0.5) count as collinear, although their 
 
 import numpy as np
 
-from streamdepth.depth.inputs import Floats
-from streamdepth.kernels.batch.basics import project
+from streamdepth.depth.inputs import Floats, Request
+from streamdepth.kernels.batch.basics import Ints, project
 
 ROUNDING = 16 * float(np.finfo(np.float64).eps)
 _FAR = 1e100  # Squares and products of coordinates must not overflow.
@@ -37,6 +37,13 @@ def _typical(sizes: Floats) -> Floats:
     ordered = np.sort(sizes, axis=0)
     zeros = (ordered == 0).sum(axis=0)
     return ordered[(len(sizes) - 1 + zeros) // 2, np.arange(sizes.shape[1])]
+
+
+def evenly_scaled(request: Request) -> tuple[Floats, Floats, float]:
+    """The points and the data over one power of two, at which squares are safe; and that power."""
+    scale = float(np.ldexp(1.0, np.frexp(np.abs(request.data).max())[1] - 1))
+    with np.errstate(over="ignore"):
+        return np.clip(request.points / scale, -_FAR, _FAR), request.data / scale, scale
 
 
 class Columns:
@@ -108,12 +115,28 @@ class Cloud:
 
     def rewhiten(self, rows: Floats) -> None:
         """Change coordinates so that `rows.T @ rows` is the identity."""
-        variances, turn = np.linalg.eigh(rows.T @ rows)
-        sizes = np.sqrt(np.maximum(variances, 1e-14 * variances[-1]))
-        change = turn / sizes
+        _, sizes, turn = np.linalg.svd(rows, full_matrices=False)
+        sizes = np.maximum(sizes, ROUNDING * sizes[0])
+        change = turn.T / sizes
         self.data, self.points = product(self.data, change), product(self.points, change)
-        self.basis, self.axes = self.basis @ change, self.axes @ (turn * sizes)
-        self.noise = max(self.noise / sizes[0], ROUNDING)
+        self.basis, self.axes = self.basis @ change, self.axes @ (turn.T * sizes)
+        self.noise /= min(sizes[-1], 1.0)
+
+    def whiten_by_moments(self) -> Floats:
+        """Make the covariance the identity, and return the mean."""
+        self.rewhiten((self.data - self.data.mean(axis=0)) / np.sqrt(len(self.data) - 1))
+        return self.data.mean(axis=0)
+
+    def shift(self, origin: Floats) -> None:
+        self.data, self.points = self.data - origin, self.points - origin
+        self.origin = self.origin + self.axes @ origin
+
+    def counts_beyond(self) -> tuple[Ints, Ints]:
+        """On a line: how many rows lie strictly below each point, and strictly above."""
+        line, values = np.sort(self.data[:, 0]), self.points[:, 0]
+        slack = 2 * self.noise * (1 + np.abs(values))
+        above = len(line) - np.searchsorted(line, values + slack, side="right")
+        return np.searchsorted(line, values - slack), above
 
     def errors(self) -> Floats:
         return self.noise * (1 + lengths(self.data))

@@ -1,6 +1,7 @@
 """Depths that are a minimum over directions: what they share, and the table of them."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from streamdepth.depth import exact
 from streamdepth.depth.cloud import Cloud
 from streamdepth.depth.inputs import Floats, Method, Request, one_of
 from streamdepth.depth.search import Found, Rule, median_gap, scan, search, towards
-from streamdepth.kernels.batch import univariate
+from streamdepth.kernels.batch import univariate, weighted
 
 
 class Notion(NamedTuple):
@@ -30,6 +31,11 @@ def _mean_gap(gaps: Floats) -> Floats:
     return gaps.sum(axis=1)
 
 
+def _weighted_mean(kind: int) -> Notion:
+    rule, solve = partial(weighted.weighted_rule, kind), partial(exact.weighted_mean, kind)
+    return Notion(rule, exact.weighted_mean_cost, solve, _mean_gap)
+
+
 NOTIONS = {
     "projection": Notion(
         univariate.projection_rule, exact.projection_cost, exact.projection, median_gap
@@ -40,6 +46,11 @@ NOTIONS = {
     "halfspace": Notion(
         univariate.halfspace_rule, exact.halfspace_cost, exact.halfspace, _count_gap
     ),
+    "zonoid": Notion(
+        partial(weighted.weighted_rule, weighted.ZONOID), exact.zonoid_cost, exact.zonoid, _mean_gap
+    ),
+    "expected_convex_hull": _weighted_mean(weighted.EXPECTED_HULL),
+    "geometrical": _weighted_mean(weighted.GEOMETRICAL),
 }
 
 

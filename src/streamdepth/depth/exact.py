@@ -1,15 +1,21 @@
 """Exact minima over directions, for data of rank 2 or more, and what each costs in seconds."""
 
+import itertools
 import math
+from functools import partial
 
 import numpy as np
 
-from streamdepth.depth.cloud import Cloud
-from streamdepth.depth.inputs import Floats, Request, binomial
+from streamdepth.depth.cloud import Cloud, lengths, unit
+from streamdepth.depth.inputs import CHEAP_POINT_SECONDS, Floats, Request, binomial
 from streamdepth.depth.planar import corners, sweep_seconds
-from streamdepth.depth.search import Found
+from streamdepth.depth.search import NO_BOUNDS, Found, sorted_projections
+from streamdepth.depth.subsets import all_subsets
 from streamdepth.errors import LimitError
-from streamdepth.kernels.batch import angles, levels, univariate
+from streamdepth.kernels.batch import angles, levels, programme, univariate, weighted
+from streamdepth.kernels.batch.slabs import critical_slabs
+
+_MAX_PATTERN_DIMENSIONS = 8
 
 
 def _no_exact_method(request: Request, found: str, expected: str) -> tuple[float, float]:
@@ -35,10 +41,42 @@ def _over_slabs(request: Request, cloud: Cloud, slabs: Floats, directions: Float
 def projection_cost(request: Request, n: int, d: int) -> tuple[float, float]:
     if d == 2:
         return sweep_seconds(n), 1e-7 * n
-    return _no_exact_method(request, f"{d} dimensions", "one or two")
+    if n % 2 == 0 or d > _MAX_PATTERN_DIMENSIONS:
+        expected = (
+            f"one or two dimensions, or an odd number of rows in up to {_MAX_PATTERN_DIMENSIONS}"
+        )
+        return _no_exact_method(request, f"{n} rows in {d} dimensions", expected)
+    candidates = binomial(n, d + 1) * 3.0 ** (d + 1) / 2
+    return 1e-9 * candidates * (n + 10), 2e-9 * candidates * d / n
+
+
+def _patterns(d: int) -> Floats:
+    """Columns of -1, 0 and 1 with a zero in them, up to sign."""
+    signs = itertools.product((0.0, 1.0, -1.0), repeat=d + 1)
+    kept = [each for each in signs if 0 in each and next(filter(None, each), 0) > 0]
+    return np.ascontiguousarray(np.transpose(kept))
+
+
+def _enumerate_slabs(request: Request, cloud: Cloud) -> Found:
+    (n, d), errors = cloud.data.shape, cloud.errors()
+    patterns, space = _patterns(d), np.empty((1 << 16, d + 2))
+    best = Found(np.full(len(cloud.points), np.inf), np.ones_like(cloud.points))
+    for subsets in all_subsets(n, d + 1):
+        while len(subsets):
+            count, done = critical_slabs(cloud.data, errors, patterns, subsets, space)
+            subsets, slabs = subsets[done:], space[:count] / lengths(space[:count, :d])[:, None]
+            if count:
+                slabs = np.vstack([slabs, slabs * np.append(-np.ones(d + 1), 1.0)])
+                found = _over_slabs(request, cloud, slabs, slabs[:, :d])
+                better = found.depths < best.depths
+                best.depths[better] = found.depths[better]
+                best.directions[better] = found.directions[better]
+    return best
 
 
 def projection(request: Request, cloud: Cloud) -> Found:
+    if cloud.rank > 2:
+        return _enumerate_slabs(request, cloud)
     slabs = corners(cloud, levels.TWO_SIDED).slabs
     return _over_slabs(request, cloud, slabs, slabs[:, :-2])
 
@@ -59,7 +97,9 @@ def halfspace_cost(request: Request, n: int, d: int) -> tuple[float, float]:
     sweeps = binomial(n, d - 2) if 2 * d <= n else 2.0 ** min(n, 500)
     seconds = 4e-8 * n * sweeps
     # In the plane, no approximation is cheaper.
-    return 0.0, min(seconds, 0.02) if d == 2 and request.method == "auto" else seconds
+    return 0.0, min(
+        seconds, CHEAP_POINT_SECONDS
+    ) if d == 2 and request.method == "auto" else seconds
 
 
 def halfspace(request: Request, cloud: Cloud) -> Found:
@@ -71,4 +111,60 @@ def halfspace(request: Request, cloud: Cloud) -> Found:
         angles.exact_halfspace(cloud.points[part], cloud.data, errors, cloud.noise, counts, normals)
 
     request.share_out(task, len(cloud.points), halfspace_cost(request, *cloud.data.shape)[1])
+    return found
+
+
+def zonoid_cost(request: Request, n: int, d: int) -> tuple[float, float]:
+    seconds = 2e-8 * d * (n + d * d) * (2 + d / 10)
+    # The refined search costs about as much, so there is nothing to gain from it.
+    return 0.0, min(seconds, CHEAP_POINT_SECONDS) if request.method == "auto" else seconds
+
+
+def _programmes(request: Request, cloud: Cloud, points: Floats) -> Found:
+    found, errors = Found(np.empty(len(points)), np.empty_like(points)), cloud.errors()
+
+    def task(part: slice) -> None:
+        totals, away = found.depths[part], found.directions[part]
+        programme.total_weights(points[part], cloud.data, errors, cloud.noise, totals, away)
+
+    request.share_out(task, len(points), zonoid_cost(request, *cloud.data.shape)[1])
+    if np.isnan(found.depths).any():
+        raise LimitError(
+            f"{request.place}: the linear programme did not settle within its limit on steps; "
+            "use method='refined'"
+        )
+    return Found(np.minimum(found.depths / len(cloud.data), 1.0), unit(found.directions))
+
+
+def zonoid(request: Request, cloud: Cloud) -> Found:
+    return _programmes(request, cloud, cloud.points)
+
+
+def weighted_mean_cost(request: Request, n: int, d: int) -> tuple[float, float]:
+    return 0.0, 25 * d * (d - 1) * (3e-8 * n + 2e-9 * d * (n + d))
+
+
+def weighted_mean(kind: int, request: Request, cloud: Cloud) -> Found:
+    """Settle the points outside the hull and on it by linear programmes, then search the rest."""
+    cloud.shift(cloud.whiten_by_moments())
+    points, rule = cloud.points, partial(weighted.weighted_rule, kind)
+    found = zonoid(request, cloud)
+    inside = np.flatnonzero(found.depths)
+    # With ties on a face of the hull, these depths change faster there than floats can follow.
+    nudge = 128 * cloud.noise
+    beyond = _programmes(request, cloud, points[inside] * (1 + nudge))
+    found.directions[inside] = beyond.directions
+    columns = np.ascontiguousarray(cloud.data.T)
+
+    def task(part: slice) -> None:
+        for q, on_face in zip(inside[part], beyond.depths[part] == 0, strict=True):
+            best = found.directions[q]
+            level = np.array([[(points[q] * best).sum()]])
+            noise = 2 * nudge if on_face else cloud.noise
+            rule(sorted_projections(best[None], columns), level, noise, NO_BOUNDS)
+            found.depths[q] = weighted.least_level(
+                kind, points[q], cloud.data, cloud.noise, level[0, 0], best
+            )
+
+    request.share_out(task, len(inside), weighted_mean_cost(request, *cloud.data.shape)[1])
     return found

@@ -130,9 +130,13 @@ class Request:
         """The method to run, given the seconds that the exact one would take."""
         if self.method in self.approximations:
             return self.method
-        if self.method == "auto" and self.approximations:
+        if self.method == "auto":
             cheap = setup <= CHEAP_SETUP_SECONDS and per_point <= CHEAP_POINT_SECONDS
             return "exact" if cheap else self.approximations[-1]
+        self.check_time(setup, per_point)
+        return "exact"
+
+    def check_time(self, setup: float, per_point: float) -> None:
         seconds = setup + per_point * max(len(self.points), 1)
         if seconds > MAX_EXACT_SECONDS:
             remedies = [f"method={name!r}" for name in reversed(self.approximations)]
@@ -142,7 +146,6 @@ class Request:
                 f"{seconds / 3600:.2g} hours, and the limit is {MAX_EXACT_SECONDS / 60:.0f} "
                 f"minutes; use {' or '.join([*remedies, 'subsample= with fewer rows'])}"
             )
-        return "exact"
 
     def share_out(self, task: Callable[[slice], Any], count: int, per_point: float) -> None:
         """Run `task` on slices of `count` points. It must treat each point on its own."""

@@ -13,11 +13,12 @@ from streamdepth.kernels.batch.evolution import propose, select
 from streamdepth.kernels.batch.univariate import floored_rule, keep_lowest
 
 # Overwrites projected points (directions, points) with their depths in sorted projected data.
-Rule = Callable[[Floats, Floats, float], None]
+Rule = Callable[[Floats, Floats, float, Floats], None]
 # The depths (points, trials) of points along their own trial directions (points, trials, d).
 Objective = Callable[[Floats], Floats]
 
 RANDOM_DIRECTIONS = 1000
+NO_BOUNDS = np.empty(0)
 _BLOCK = 1 << 16  # Projected values held at once: they should stay in the cache.
 _TRIALS = 8
 _WEIGHTS = np.array([0.5, 0.3, 0.15, 0.05, 0.0, 0.0, 0.0, 0.0])
@@ -51,7 +52,7 @@ def scan(request: Request, cloud: Cloud, rule: Rule, directions: Floats) -> Foun
             block = directions[first : first + size]
             values = np.empty((len(block), queries.shape[1]))
             project(block, queries, values)
-            rule(sorted_projections(block, columns), values, cloud.noise)
+            rule(sorted_projections(block, columns), values, cloud.noise, lowest[part])
             keep_lowest(values, first, lowest[part], winner[part])
 
     request.share_out(task, len(lowest), 2e-9 * directions.size)
@@ -79,7 +80,7 @@ def _own_depths(cloud: Cloud, rule: Rule, columns: Floats, points: Floats) -> Ob
     def objective(trials: Floats) -> Floats:
         values = (trials * points[:, None]).sum(axis=2)
         lines = sorted_projections(trials.reshape(-1, cloud.rank), columns)
-        rule(lines, values.reshape(-1, 1), cloud.noise)
+        rule(lines, values.reshape(-1, 1), cloud.noise, NO_BOUNDS)
         return values
 
     return objective

@@ -1,7 +1,8 @@
 """Projection and halfspace depth along directions, from sorted projections of the data.
 
-Each rule takes `lines` (directions, rows), sorted along the rows, and `values` (directions, points),
-and overwrites the values with their depths.
+Each rule takes `lines` (directions, rows), sorted along the rows, and `values` (directions,
+points), and overwrites the values with their depths. `bounds` is empty, or holds for each point a
+depth above which the answer does not matter; only the costly rules of `weighted` make use of it.
 """
 
 import numpy as np
@@ -49,7 +50,7 @@ def ratio_depth(gap: float, scale: float, noise: float) -> float:
 
 
 @kernel
-def projection_rule(lines: Floats, values: Floats, noise: float) -> None:
+def projection_rule(lines: Floats, values: Floats, noise: float, bounds: Floats) -> None:
     for k in range(len(lines)):
         centre = middle(lines[k])
         scale, row = deviation(lines[k], centre), values[k]
@@ -58,7 +59,7 @@ def projection_rule(lines: Floats, values: Floats, noise: float) -> None:
 
 
 @kernel
-def asymmetric_rule(lines: Floats, values: Floats, noise: float) -> None:
+def asymmetric_rule(lines: Floats, values: Floats, noise: float, bounds: Floats) -> None:
     for k in range(len(lines)):
         line, row, centre = lines[k], values[k], middle(lines[k])
         below = count_below(line, centre - noise)
@@ -80,7 +81,7 @@ def floored_rule(lines: Floats, values: Floats, floors: Floats) -> None:
 
 
 @kernel
-def halfspace_rule(lines: Floats, values: Floats, noise: float) -> None:
+def halfspace_rule(lines: Floats, values: Floats, noise: float, bounds: Floats) -> None:
     """The count on the smaller side, plus a fraction that leads a search across the plateaus."""
     n = lines.shape[1]
     for k in range(len(lines)):

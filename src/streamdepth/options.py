@@ -100,7 +100,7 @@ class DetectorOptions(Table):
     window_size: Annotated[Whole, Field(ge=2, le=MAX_WINDOW_SIZE)] = 1000
     recency: OrFalse[Annotated[Real, Field(gt=0)]] = None
     warm_up: Annotated[Whole, Field(ge=1, le=MAX_WINDOW_SIZE)] = 100
-    n_directions: Annotated[Whole, Field(ge=1, le=100_000)] = 256
+    n_directions: Annotated[Whole, Field(ge=1, le=100_000)] = 240
     subsample: OrFalse[Annotated[Whole, Field(ge=2)]] = 512
     refresh_every: OrFalse[Annotated[Whole, Field(ge=1)]] = None
     lags: Annotated[Whole, Field(ge=0, le=1000)] = 0
@@ -150,3 +150,9 @@ class MonitorOptions(Table):
                 f"confirm: found {self.confirm}, expected (k, n) with 1 <= k <= n <= 10000"
             )
         return self
+
+
+class FleetOptions(Table):
+    """The arguments of `KeyedMonitor`, but for the monitor."""
+
+    max_keys: Annotated[Whole, Field(ge=1, le=10_000_000)]

@@ -87,13 +87,13 @@ def sorted_median(table: Array, start: int, count: int) -> Any:
 @kernel(_nrt=False)
 def sorted_mad(table: Array, count: int, median: Any) -> Any:
     """The median absolute deviation of sorted float32 rows."""
-    lower = _radius_holding(table, count, median, (count + 1) // 2)
-    return (lower + _radius_holding(table, count, median, count // 2 + 1)) * spread(0.5)
+    lower = radius_holding(table, count, median, (count + 1) // 2)
+    return (lower + radius_holding(table, count, median, count // 2 + 1)) * spread(0.5)
 
 
 @kernel(_nrt=False)
-def _radius_holding(table: Array, count: int, centre: Any, held: int) -> Any:
-    # The `held` values nearest to the centre are neighbours in sorted order.
+def radius_holding(table: Array, count: int, centre: Any, held: int) -> Any:
+    """The distance from the centre within which `held` values lie: neighbours, once sorted."""
     radius = spread(np.inf)
     for first in range(count - held + 1):
         reach = larger(centre - load(table, first), load(table, first + held - 1) - centre)

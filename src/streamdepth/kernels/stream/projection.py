@@ -1,0 +1,140 @@
+"""Projection outlyingness on fixed directions: the refresh and the score."""
+
+from typing import Any
+
+import numpy as np
+
+from streamdepth.kernels.jit import Array, kernel
+from streamdepth.kernels.stream.directions import (
+    ABOVE,
+    BELOW,
+    BLOCK,
+    EXTRA_ROWS,
+    OFFSET,
+    aim,
+    project_sorted,
+    to_float32,
+)
+from streamdepth.kernels.stream.frame import MAD_PER_SIGMA, NOISE, standardise
+from streamdepth.kernels.stream.lanes import (
+    larger,
+    largest,
+    load,
+    multiply_add,
+    new_table,
+    root,
+    spread,
+    store,
+)
+from streamdepth.kernels.stream.sorting import (
+    radius_holding,
+    sortable_rows,
+    sorted_mad,
+    sorted_median,
+)
+
+# One column's tail is often far heavier than its MAD suggests, and would drown the other
+# directions. So a column's own direction is scaled by its 95% radius, and counts for a little less.
+_WIDE_SHARE = 0.95
+_MAD_PER_WIDE_RADIUS = MAD_PER_SIGMA / 1.959964
+_COLUMN_DISCOUNT = 0.85
+_COLUMN_NOISE = 32.0
+
+
+@kernel
+def refresh_groups(
+    points: Array,
+    table: Array,
+    first: int,
+    stop: int,
+    normals: Array,
+    whitenings: Array,
+    frame: Array,
+    shrinkage: float,
+    asymmetric: bool,
+) -> None:
+    """Aim some groups anew, and measure the median and scale of the points along them."""
+    count, width = points.shape
+    narrow = to_float32(points)
+    ordered = new_table(sortable_rows(count), np.float32)
+    for group in range(first, stop):
+        top = group * (width + EXTRA_ROWS)
+        aim(table, group, normals, whitenings, frame)
+        median = project_sorted(narrow, table, group, ordered)
+        if asymmetric and count > 1:
+            above = sorted_median(ordered, count - count // 2, count // 2) - median
+            below = median - sorted_median(ordered, 0, count // 2)
+        else:
+            above = below = sorted_mad(ordered, count, median)
+        weight, noise = 1.0, 1.0
+        if group >= len(normals):
+            wide = radius_holding(ordered, count, median, max(1, int(_WIDE_SHARE * count)))
+            wide = wide * spread(_MAD_PER_WIDE_RADIUS)
+            above, below = larger(above, wide), larger(below, wide)
+            weight, noise = _COLUMN_DISCOUNT, _COLUMN_NOISE
+        floor = spread(1e-30)
+        for j in range(width):
+            variance = (noise * frame[NOISE, j] + shrinkage) * MAD_PER_SIGMA**2
+            weights = load(table, top + j)
+            floor = multiply_add(weights * weights, spread(variance), floor)
+        store(table, top + width + ABOVE, spread(weight) / larger(above, root(floor)))
+        store(table, top + width + BELOW, spread(-weight) / larger(below, root(floor)))
+
+
+@kernel(_nrt=False, forceinline=True)
+def _scaled(deviation: Any, table: Array, extra: int) -> Any:
+    return larger(deviation * load(table, extra + ABOVE), deviation * load(table, extra + BELOW))
+
+
+@kernel(_nrt=False, forceinline=True)
+def _outlyingness(point: Array, table: Array) -> float:
+    width = len(point)
+    stride = width + EXTRA_ROWS
+    worst = spread(0.0)
+    for top in range(0, len(table), BLOCK * stride):
+        extra = top + width
+        a, b = load(table, extra + OFFSET), load(table, extra + stride + OFFSET)
+        c, d = load(table, extra + 2 * stride + OFFSET), load(table, extra + 3 * stride + OFFSET)
+        for j in range(width):
+            value = spread(point[np.uintp(j)])
+            a = multiply_add(load(table, top + j), value, a)
+            b = multiply_add(load(table, top + stride + j), value, b)
+            c = multiply_add(load(table, top + 2 * stride + j), value, c)
+            d = multiply_add(load(table, top + 3 * stride + j), value, d)
+        ab = larger(_scaled(a, table, extra), _scaled(b, table, extra + stride))
+        cd = larger(_scaled(c, table, extra + 2 * stride), _scaled(d, table, extra + 3 * stride))
+        worst = larger(worst, larger(ab, cd))
+    return largest(worst)
+
+
+@kernel(_nrt=False)
+def _score_into(
+    rows: Array, frame: Array, forgiving: bool, table: Array, wide: Array, narrow: Array, out: Array
+) -> None:
+    for row in range(len(rows)):
+        standardise(rows, row, frame, forgiving, wide)
+        for j in range(len(wide)):
+            narrow[j] = wide[j]
+        out[row] = _outlyingness(narrow, table)
+
+
+@kernel
+def score_rows(rows: Array, frame: Array, forgiving: bool, table: Array) -> Array:
+    width = rows.shape[1]
+    out = np.empty(len(rows))
+    _score_into(rows, frame, forgiving, table, np.empty(width), np.empty(width, np.float32), out)
+    return out
+
+
+@kernel(nogil=False)  # shorter than handing over the GIL
+def score_packed(packed: bytes, frame: Array, forgiving: bool, table: Array) -> float:
+    """`score_rows` for one row of packed doubles, which is quicker to make than an array."""
+    width = frame.shape[1]
+    readings = np.frombuffer(packed, np.float64)
+    work = np.empty((4, width))
+    for j in range(width):
+        work[0, j] = readings[j]
+    _score_into(
+        work[:1], frame, forgiving, table, work[1], work[2].view(np.float32)[:width], work[3]
+    )
+    return work[3, 0]

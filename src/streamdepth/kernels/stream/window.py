@@ -1,0 +1,74 @@
+"""Which rows the reference window keeps, and which of them a refresh looks at.
+
+Every random choice is a hash of the seed and a row count, so there is no generator to store, and
+nothing depends on where batches end.
+"""
+
+import numpy as np
+
+from streamdepth.kernels.jit import Array, kernel
+
+SLIDING, RESERVOIR, FIXED = range(3)
+
+# Overflow marks such as 1e300 are no measurements, and their squares would overflow.
+OFF_SCALE = 1e200
+
+
+@kernel(_nrt=False)
+def uniform(seed: int, count: int) -> float:
+    """A number in [0, 1), from the SplitMix64 mixing function."""
+    bits = (np.uint64(count) + (np.uint64(seed) << np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@kernel(_nrt=False, forceinline=True)
+def admit(
+    window: Array, policy: tuple[int, int, float], learned: int, rows: Array, row: int
+) -> None:
+    """Offer one row to a window that has been offered `learned` rows before."""
+    kind, seed, recency = policy
+    size = len(window)
+    if learned < size or kind == SLIDING:
+        slot = learned % size
+    elif kind == RESERVOIR:
+        # Each kept row is replaced with chance 1 / recency, so that is its mean age.
+        slot = int(uniform(seed, learned) * min(learned + 1, recency))
+    else:
+        return
+    if slot < size:
+        for column in range(rows.shape[1]):
+            window[slot, column] = rows[row, column]
+
+
+@kernel(_nrt=False)
+def admit_rows(window: Array, policy: tuple[int, int, float], learned: int, rows: Array) -> None:
+    for row in range(len(rows)):
+        admit(window, policy, learned + row, rows, row)
+
+
+@kernel
+def draw_sample(rows: Array, size: int, seed: int, draw: int) -> Array:
+    """One random row from each of `size` equal stretches; NaN stands for every unusable value."""
+    count, width = rows.shape
+    size = min(size, count)
+    sample = np.empty((size, width))
+    stretch = count / size
+    start = 0
+    for i in range(size):
+        stop = int((i + 1) * stretch + 1e-6)
+        source = start + int(uniform(seed + 1, draw * size + i) * (stop - start))
+        start = stop
+        for column in range(width):
+            value = rows[source, column]
+            sample[i, column] = value if abs(value) < OFF_SCALE else np.nan
+    return sample
+
+
+@kernel(_nrt=False)
+def has_gaps(rows: Array) -> bool:
+    gaps = 0
+    for value in rows.flat:
+        gaps += value != value
+    return gaps > 0

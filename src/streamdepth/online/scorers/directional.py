@@ -1,0 +1,109 @@
+"""Scorers on fixed directions: projection, asymmetric projection and halfspace depth."""
+
+from abc import abstractmethod
+from functools import lru_cache
+
+import numpy as np
+
+from streamdepth.kernels.jit import Array
+from streamdepth.kernels.stream import halfspace, projection
+from streamdepth.kernels.stream.directions import BLOCK, EXTRA_ROWS, reframe
+from streamdepth.kernels.stream.frame import PRECISION
+from streamdepth.kernels.stream.lanes import LANES, new_table
+from streamdepth.kernels.stream.whitening import whitened_lengths
+from streamdepth.online.features import Names
+from streamdepth.online.scorers.base import Scorer
+from streamdepth.online.scorers.scales import VanishingScale
+from streamdepth.options import DetectorOptions
+
+
+@lru_cache(maxsize=8)
+def _normals(seed: int, count: int, width: int) -> Array:
+    """The random directions, as (group, column, lane); one copy serves all models alike."""
+    normals = np.zeros((-(-count // LANES) * LANES, width), np.float32)
+    # NumPy keeps RandomState's stream the same in every release.
+    normals[:count] = np.random.RandomState(seed).standard_normal((count, width))
+    return normals.reshape(-1, LANES, width).transpose(0, 2, 1).copy()
+
+
+class _DirectionalScorer(Scorer):
+    """The first stage of a refresh is the frame, and each later one a block of directions."""
+
+    STORED = (*Scorer.STORED, "table")
+
+    def __init__(self, options: DetectorOptions, names: Names) -> None:
+        super().__init__(options, names)
+        self._normals = _normals(options.seed, options.n_directions, self.width)
+        self._groups = len(self._normals) - (-self.width // LANES)
+        blocks = -(-self._groups // BLOCK)
+        self.stages = 1 + blocks
+        self.table = new_table(blocks * BLOCK * (self.width + EXTRA_ROWS), np.float32)
+        self.table[:] = 0
+
+    def fit(self, rows: Array, draw: int) -> None:
+        self._refresh_groups(self._fit_frame(rows, draw), 0, self._groups)
+
+    def refresh(self, stage: int, rows: Array, draw: int) -> None:
+        if stage:
+            stop = min(stage * BLOCK, self._groups)
+            self._refresh_groups(self.sample(rows, draw), (stage - 1) * BLOCK, stop)
+            return
+        old = self.frame[:PRECISION].copy()
+        points = self._fit_frame(rows, draw)
+        if not reframe(self.table, old, self.frame):
+            self._refresh_groups(points, 0, self._groups)
+
+    @abstractmethod
+    def _refresh_groups(self, points: Array, first: int, stop: int) -> None: ...
+
+
+class ProjectionScorer(_DirectionalScorer):
+    """The largest deviation from the median, in MADs, or in one-sided ones if asymmetric."""
+
+    def _refresh_groups(self, points: Array, first: int, stop: int) -> None:
+        projection.refresh_groups(
+            points,
+            self.table,
+            first,
+            stop,
+            self._normals,
+            self.whitenings,
+            self.frame,
+            self.shrinkage,
+            self._options.notion == "asymmetric_projection",
+        )
+
+    def outlyingness(self, rows: Array) -> Array:
+        return projection.score_rows(rows, self.frame, self.forgiving, self.table)
+
+    def outlyingness_packed(self, packed: bytes) -> float:
+        return projection.score_packed(packed, self.frame, self.forgiving, self.table)
+
+
+class HalfspaceScorer(_DirectionalScorer):
+    """The smallest share of the sample beyond the row, from sorted projections."""
+
+    STORED = (*_DirectionalScorer.STORED, "projections", "counts")
+
+    def __init__(self, options: DetectorOptions, names: Names) -> None:
+        super().__init__(options, names)
+        self.projections = np.zeros((self._groups, self.sample_size, LANES), np.float32)
+        self.counts = np.ones(self._groups, np.int64)
+
+    def _refresh_groups(self, points: Array, first: int, stop: int) -> None:
+        self.counts[first:stop] = len(points)
+        halfspace.refresh_groups(
+            points,
+            self.table,
+            first,
+            stop,
+            self._normals,
+            self.whitenings,
+            self.frame,
+            self.projections,
+        )
+
+    def outlyingness(self, rows: Array) -> Array:
+        points = self.standardised(rows)
+        depth = halfspace.depths(points, self.table, self.projections, self.counts)
+        return VanishingScale().ranked(depth, whitened_lengths(points, self.whitenings[0]))

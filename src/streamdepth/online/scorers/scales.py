@@ -1,0 +1,51 @@
+"""How a notion's depth and its outlyingness convert into each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamdepth.kernels.jit import Array
+
+
+@dataclass(frozen=True)
+class DistanceScale:
+    """For notions of the form 1 / (1 + distance ** power)."""
+
+    power: int = 1
+
+    def depth(self, outlyingness: Array) -> Array:
+        return 1 / (1 + outlyingness**self.power)
+
+    def outlyingness(self, depth: Array) -> Array:
+        return (1 / depth - 1) ** (1 / self.power)
+
+
+class VanishingScale:
+    """For notions that reach 0. Rows of depth 0 follow all others, in the order of a distance."""
+
+    SMALLEST_DEPTH = 1e-12
+    _OUTSIDE = 8.0  # beyond the outlyingness of the smallest depth
+
+    def depth(self, outlyingness: Array) -> Array:
+        # Rounding restores a depth such as 1/4, which the logarithm blurs.
+        inside = np.round(np.exp(-(outlyingness**2) / 2), 14)
+        return np.where(outlyingness >= self._OUTSIDE, 0.0, inside)
+
+    def outlyingness(self, depth: Array) -> Array:
+        return np.sqrt(np.abs(2 * np.log(np.clip(depth, self.SMALLEST_DEPTH, 1))))
+
+    def ranked(self, depth: Array, distance: Array) -> Array:
+        return np.where(depth > 0, self.outlyingness(depth), self._OUTSIDE + distance)
+
+
+class BoxScale:
+    """Depth 1 up to the walls of the box, at outlyingness 1, and 0 beyond."""
+
+    def depth(self, outlyingness: Array) -> Array:
+        return np.where(np.isnan(outlyingness), np.nan, outlyingness <= 1)
+
+    def outlyingness(self, depth: Array) -> Array:
+        return np.ones_like(depth)
+
+
+Scale = DistanceScale | VanishingScale | BoxScale

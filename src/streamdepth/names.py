@@ -11,6 +11,7 @@ import re
 from streamdepth.config.input import InputOptions
 
 TIME, COUNTER, IDENTIFIER, LABEL, TEXT = "time", "counter", "identifier", "label", "text"
+EMPTY, IGNORED = "empty", "ignored"
 
 _MOMENT = "timestamp|time stamp|datetime|date|epoch|unixtime|zeitstempel|datum|fecha"
 _CLOCK = f"{_MOMENT}|time|ts|utc|uptime|millis|micros|zeit|uhrzeit|hora|heure|tijd|时间|日期|時刻"
@@ -69,7 +70,7 @@ def why_left(name: str, options: InputOptions, leaf: str | None = None) -> str |
         if name == column:
             return role
     if name in options.ignore:
-        return "ignored"
+        return IGNORED
     if options.features is not None:
         return None if name in options.features else "not in features"
     return kind_of(name if leaf is None else leaf)

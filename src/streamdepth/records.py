@@ -17,7 +17,16 @@ from numpy.typing import NDArray
 
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError
-from streamdepth.names import TEXT, TIME, is_unix_time, may_be_clock, quoted, why_left
+from streamdepth.names import (
+    EMPTY,
+    IGNORED,
+    TEXT,
+    TIME,
+    is_unix_time,
+    may_be_clock,
+    quoted,
+    why_left,
+)
 from streamdepth.values import MAX_KEY_LENGTH, ValueReader, read_keys
 
 MAX_NESTING = 32
@@ -40,6 +49,9 @@ class Rows:
     labels: NDArray[np.float64] | None = None
     problems: dict[int, str] = field(default_factory=dict)  # position -> why it cannot be read
     left: dict[str, str] = field(default_factory=dict)  # column -> why it is not a feature
+    # column -> the position and the text of its first cell that was passed over as not a number
+    texts: dict[str, tuple[int, str]] = field(default_factory=dict)
+    lines: Sequence[int] | None = None  # where each row starts, for a text file
 
 
 def decode(text: str | bytes) -> object:
@@ -100,10 +112,13 @@ class _Batch:
         self.options, self.values, self.parents = reader.options, reader._values, reader._parents
         self.size, self.cells_left = len(records), max_cells or np.inf
         self.roles = set(self.options.roles.values())
+        parts_ignored = self.options.ignore if self.options.features is None else ()
+        self.ignored_objects = tuple(f"{name}." for name in parts_ignored)
         self.features: dict[str, NDArray[np.float64]] = {}
         self.named: dict[str, Sequence[Any]] = {}
         self.problems: dict[int, str] = {}
         self.left: dict[str, str] = {}
+        self.texts: dict[str, tuple[int, str]] = {}
         if set(map(type, records)) - {dict}:
             for position, record in enumerate(records):
                 if not isinstance(record, dict):
@@ -118,6 +133,7 @@ class _Batch:
             values[:, index] = column
         self.values.blank_sentinels(values)
         rows = Rows(list(self.features), values, problems=self.problems, left=self.left)
+        rows.texts = self.texts
         options, nothing = self.options, [None] * self.size
         if options.key is not None:
             rows.keys = read_keys(self.named.get(options.key, nothing))
@@ -166,7 +182,8 @@ class _Batch:
         return ((leaf, [fields.get(leaf) for fields in objects]) for leaf in leaves)
 
     def take(self, name: str, leaf: str, column: Sequence[Any], level: int) -> None:
-        reason = why_left(name, self.options, leaf)
+        ignored = name.startswith(self.ignored_objects)
+        reason = IGNORED if ignored else why_left(name, self.options, leaf)
         if name in self.roles:
             earlier = self.named.setdefault(name, column)
             if earlier is not column:  # Written both as "a.b" and as {"a": {"b": ...}}.
@@ -177,7 +194,7 @@ class _Batch:
                 self.named[name] = [b if a is None else a for a, b in pairs]
         types = set(map(type, column))
         if types & {dict, list}:
-            unwanted = name in self.options.ignore or name in self.roles or self.options.features
+            unwanted = reason == IGNORED or name in self.roles or self.options.features
             if name in self.parents or not unwanted:
                 self.take_nested(name, column, level)
                 if types <= {dict, list, type(None)}:
@@ -209,8 +226,7 @@ class _Batch:
                 numbers[clock] = np.nan
                 self.left[name] = TIME
         if types - {float, int} and np.isnan(numbers).all():
-            if types == {type(None)}:
-                self.left.setdefault(name, "empty")
+            self.left.setdefault(name, EMPTY)
         elif name in self.features:
             earlier = self.features[name]
             self.refuse_where(~np.isnan(earlier + numbers), f"found {quoted(name)} twice")
@@ -230,8 +246,9 @@ class _Batch:
         else:
             numbers = list(map(self.values.number, column))
         if self.options.features is None:
-            if str in types:
-                self.left[name] = TEXT
+            if str in types and None in numbers:
+                position = numbers.index(None)
+                self.left[name], self.texts[name] = TEXT, (position, str(column[position]))
         elif None in numbers and name not in self.parents:
             for position, value in enumerate(column):
                 if numbers[position] is None:

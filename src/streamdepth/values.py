@@ -28,7 +28,7 @@ class ValueReader:
         self._sentinels: list[float] = []
         for marker in missing_values:
             try:
-                self._sentinels.append(float(marker))
+                self._sentinels.append(float(str(marker).replace(",", ".")))
             except ValueError:
                 self._words[str(marker).strip().lower()] = math.nan
 

@@ -1,0 +1,1 @@
+"""What `streamdepth score` reads and writes: files and pipes in, verdicts and a summary out."""

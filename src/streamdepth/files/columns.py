@@ -1,0 +1,78 @@
+"""A table's column names, and the options' names matched to them."""
+
+import difflib
+import unicodedata
+from collections.abc import Sequence
+
+from streamdepth.config.input import InputOptions
+from streamdepth.errors import InputError
+from streamdepth.names import TIME, kind_of, quoted
+
+_NAMES_SHOWN = 30
+
+
+def unnamed(index: int) -> str:
+    """The name of a column that has none."""
+    return f"col{index}"
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """Names for all columns: `col3` for an empty one, `flow_2` for a second `flow`."""
+    names: dict[str, None] = {}
+    repeats: dict[str, int] = {}
+    for index, cell in enumerate(header):
+        name = first = unicodedata.normalize("NFC", cell.strip()) or unnamed(index)
+        while name in names:
+            repeats[first] = repeats.get(first, 1) + 1
+            name = f"{first}_{repeats[first]}"
+        names[name] = None
+    return list(names)
+
+
+def loosely(name: str) -> str:
+    """The name without the differences that people do not mean: case, spacing and width."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def listed(names: Sequence[str]) -> str:
+    """The names for a message, cut short if there are many."""
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(map(quoted, names[:_NAMES_SHOWN])) + f" and {more:,} more" * (more > 0)
+
+
+def suggestion(name: str, names: Sequence[str]) -> str:
+    """The end of a message about a name that matches no column."""
+    spelt = {loosely(column): column for column in names}
+    near = difflib.get_close_matches(loosely(name), spelt, n=1)
+    return f"did you mean {quoted(spelt[near[0]])}?" if near else f"the columns are {listed(names)}"
+
+
+def match_names(options: InputOptions, names: Sequence[str]) -> InputOptions:
+    """The options with each name spelt as its column is. Case and spacing may differ."""
+    exact = set(names)
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        alike.setdefault(loosely(name), []).append(name)
+
+    def match(name: str, option: str) -> str:
+        if name in exact:
+            return name
+        if len(found := alike.get(loosely(name), [])) == 1:
+            return found[0]
+        if option == "ignore":  # One configuration may serve files with and without the column.
+            return name
+        raise InputError(f"{option}: found no column {quoted(name)}; {suggestion(name, names)}")
+
+    matched: dict[str, object] = {role: match(name, role) for role, name in options.roles.items()}
+    matched["ignore"] = [match(name, "ignore") for name in options.ignore]
+    if options.features is not None:
+        matched["features"] = [match(name, "features") for name in options.features]
+    return options.model_copy(update=matched)
+
+
+def clock_columns(names: Sequence[str]) -> list[str]:
+    """The columns that say when a row was taken: one, or a date and the time of day after it."""
+    clocks = [name for name in names if kind_of(name) == TIME]
+    if [loosely(name) for name in clocks[:2]] == ["date", "time"]:
+        return clocks[:2]
+    return sorted(clocks, key=lambda name: not any(w in name.lower() for w in ("time", "date")))[:1]

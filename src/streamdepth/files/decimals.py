@@ -1,0 +1,106 @@
+"""Numbers written with a decimal point or a decimal comma."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamdepth.errors import InputError
+from streamdepth.names import quoted
+from streamdepth.values import ValueReader
+
+_OTHER = {".": ",", ",": "."}
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other} '\u00a0\u202f]\d{{3}})+([{mark}]\d*)?")
+    for mark, other in _OTHER.items()
+}
+_TYPOGRAPHIC = str.maketrans("\u2212\uff0d\uff0e\uff0c", "--.,")
+_BOOKKEEPING_NEGATIVE = re.compile(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-")
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+
+
+def parse_number(text: str, mark: str) -> float | None:
+    """What `float` makes of the text once `mark` is a point and the thousands are joined."""
+    text = text.strip()
+    if not text.isascii():
+        text = text.translate(_TYPOGRAPHIC)
+    if negative := _BOOKKEEPING_NEGATIVE.fullmatch(text):
+        text = f"-{negative[1] or negative[2]}"
+    if _GROUPED[mark].fullmatch(text):
+        text = re.sub(rf"[^-\d{mark}]", "", text)
+    elif _OTHER[mark] in text:
+        return None
+    try:
+        return float(text.replace(mark, "."))
+    except ValueError:
+        return None
+
+
+class Decimals:
+    """Reads columns of text by the file's decimal mark, which the first row to show one settles."""
+
+    def __init__(self, mark: str | None, delimiter: str, values: ValueReader) -> None:
+        self.mark, self.settled = mark or ".", mark is not None
+        self._delimiter, self._values = delimiter, values
+        self._guessed_from: str | None = None
+
+    def look_at(self, cells: Iterable[str], line: int) -> None:
+        """Learn the mark from a row. Raises if the row is ambiguous, or proves a guess wrong."""
+        votes: Counter[str] = Counter()
+        doubtful = None
+        for cell in cells:
+            if "." not in cell and "," not in cell:
+                continue
+            either = _EITHER.fullmatch(cell.strip())
+            if either and not (either[1] == "." and self._delimiter == ","):
+                doubtful = either if doubtful is None or either[1] == "," else doubtful
+            else:
+                votes.update([m for m in _OTHER if parse_number(cell, m) is not None][:1])
+        if votes:
+            mark = "," if votes[","] > votes["."] else "."
+            if self._guessed_from and mark != self.mark:
+                raise InputError(
+                    f"line {line}: found the decimal mark {quoted(mark)}, but {self._guessed_from} "
+                    f'was read with {quoted(self.mark)}; set input.decimal to "," or "."'
+                )
+            self.mark, self.settled = mark, True
+        elif doubtful and (self._guessed_from is None or doubtful[1] != self.mark):
+            # Semicolons are there to leave the comma to the decimals; elsewhere it is a toss-up.
+            if self._guessed_from or (doubtful[1] == "," and self._delimiter != ";"):
+                raise InputError(
+                    f"line {line}: found {quoted(doubtful[0])}, which may have decimals or "
+                    'thousands; set input.decimal to "," or "."'
+                )
+            self.mark, self._guessed_from = doubtful[1], f"{quoted(doubtful[0])} on line {line}"
+
+    def read(self, column: Sequence[str]) -> tuple[NDArray[np.float64], list[int]]:
+        """The numbers, and the positions of cells that are neither a number nor missing."""
+        try:
+            if self.mark == ".":
+                return np.fromiter(map(float, column), np.float64, len(column)), []
+            if "." not in "".join(column):
+                return np.array([float(cell.replace(",", ".")) for cell in column]), []
+        except ValueError:
+            pass
+        distinct = {cell: self._read_cell(cell) for cell in set(column)}
+        numbers = list(map(distinct.__getitem__, column))
+        texts = [position for position, number in enumerate(numbers) if number is None]
+        return np.array(numbers, dtype=np.float64), texts
+
+    def remedy(self, cell: str) -> str:
+        """What to do about a cell that is not a number."""
+        other = _OTHER[self.mark]
+        if parse_number(cell, other) is not None:
+            return f"set input.decimal to {quoted(other)} if that is the decimal mark"
+        return "list it under input.missing_values, or leave the column out with --ignore"
+
+    def _read_cell(self, cell: str) -> float | None:
+        if self.mark == ".":
+            try:
+                return float(cell)
+            except ValueError:
+                pass
+        number = parse_number(cell, self.mark)
+        return self._values.word(cell) if number is None else number

@@ -1,0 +1,173 @@
+"""The rows of a CSV file as numbers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamdepth.config.input import InputOptions
+from streamdepth.errors import InputError
+from streamdepth.files.columns import clock_columns, distinct_names, match_names, unnamed
+from streamdepth.files.decimals import Decimals
+from streamdepth.files.layout import Layout, is_date, is_number
+from streamdepth.files.memory import Memory
+from streamdepth.files.source import is_undecoded, undecoded
+from streamdepth.files.splitting import Cells, RowSplitter, is_comment
+from streamdepth.names import (
+    COUNTER,
+    EMPTY,
+    TEXT,
+    TIME,
+    is_unix_time,
+    kind_of,
+    may_be_clock,
+    quoted,
+    why_left,
+)
+from streamdepth.records import Rows, no_key
+from streamdepth.values import ValueReader, read_keys
+
+_NUMBER = "number"
+_TOTALS = {"total", "totals", "sum", "average", "mean"}
+_LINES_TO_DOUBT_HEADER = 20
+
+
+class DelimitedReader:
+    """Reads the lines from the first data row on.
+
+    A column's first value says what it holds. Text in a column of numbers spoils the row; a
+    column that began with text is still taken if numbers follow, and its text counts as missing.
+    """
+
+    def __init__(self, layout: Layout, options: InputOptions, memory: Memory) -> None:
+        self._layout, self._began = layout, memory.began
+        header = list(layout.header or [""] * len(layout.first_row))
+        if layout.header and any(layout.first_row[len(header) :]):
+            header.insert(0, "")  # R writes no heading over its row names.
+        self._names = distinct_names(header)
+        self._options = options = match_names(options, self._names)
+        self._left = {name: why for name in self._names if (why := why_left(name, options))}
+        if layout.header and not header[0] and options.features is None:
+            self._left.setdefault(unnamed(0), COUNTER)
+        self._nameless = {name for name, cell in zip(self._names, header, strict=True) if not cell}
+        self._index = {name: index for index, name in enumerate(self._names)}
+        self._wanted = [name for name in self._names if name not in self._left]
+        self._clock = [options.time] if options.time else clock_columns(self._names)
+        if not self._clock and is_date(layout.first_row[0]):
+            self._clock = self._names[:1]
+        # Loggers leave out empty cells at the end of a row, but a row without its numbers is torn.
+        needed = [at for at, cell in enumerate(layout.first_row) if is_number(cell)]
+        needed += [self._index[name] for name in options.roles.values()]
+        self._fewest_cells = min(max(needed, default=0) + 1, len(header))
+        self._values = ValueReader(options.missing_values)
+        self._memory = memory
+        self._decimals = Decimals(options.decimal or memory.decimal, layout.delimiter, self._values)
+        self._splitter = RowSplitter(layout.delimiter, layout.first_line, len(header))
+
+    def read(self, block: Sequence[str], final: bool = False) -> Rows:
+        """The rows that `block` completes."""
+        cells = self._tidy(self._splitter.split(block, final))
+        position = {line: at for at, line in enumerate(cells.lines)} if cells.problems else {}
+        problems = {position[line]: problem for line, problem in cells.problems.items()}
+        rows = Rows([], np.empty((len(cells.rows), 0)), problems=problems, lines=cells.lines)
+        if not cells.rows:
+            return rows
+        self._find_decimal_mark(cells)
+        columns = dict(zip(self._names, zip(*cells.rows, strict=True), strict=True))
+        rows.left = dict(self._left)
+        numbers = {name: self._numbers(name, columns[name], rows) for name in self._wanted}
+        features = {name: column for name, column in numbers.items() if column is not None}
+        if features:
+            rows.names, rows.values = list(features), np.column_stack(list(features.values()))
+        self._add_roles(columns, rows)
+        rows.values[list(rows.problems)] = np.nan
+        return rows
+
+    def _tidy(self, cells: Cells) -> Cells:
+        """Drop the lines that are not rows, and make the rest equally wide."""
+        width, header = len(self._names), self._layout.header
+        heading = header[0] if header else None
+        tidy = Cells(problems=cells.problems)
+        for row, line in zip(cells.rows, cells.lines, strict=True):
+            text = "".join(row)
+            if not text.strip() or (text[0] in "#`" and is_comment(row[0]) and row[0] != heading):
+                continue
+            if row[0].strip() == heading and [cell.strip() for cell in row] == header:
+                continue
+            if is_undecoded(text):
+                tidy.problems[line] = undecoded(self._options.encoding)
+            elif line <= self._layout.first_line + _LINES_TO_DOUBT_HEADER:
+                self._refuse_second_header(row, line)
+            if len(row) != width and (
+                len(row) < self._fewest_cells or "".join(row[width:]).strip()
+            ):
+                tidy.problems.setdefault(line, f"found {len(row)} cells, expected {width}")
+            elif row[0].lower() in _TOTALS and self._names[0] in self._clock:
+                tidy.problems[line] = f"found {quoted(row[0])}, expected a time"
+            if line in tidy.problems:
+                row = [""] * width
+            elif len(row) != width:
+                row = (row + [""] * width)[:width]
+            tidy.rows.append(row)
+            tidy.lines.append(line)
+        return tidy
+
+    def _refuse_second_header(self, row: list[str], line: int) -> None:
+        cells = [cell.strip() for cell in row if cell.strip()]
+        if self._options.header_line != "auto" or len(cells) < 2:
+            return
+        if TIME in map(kind_of, cells) and not any(is_number(c) or is_date(c) for c in cells):
+            raise InputError(
+                f"line {line} looks like a header, but rows began on line "
+                f"{self._layout.first_line}; if all above it is a title, set "
+                f"input.header_line = {line}"
+            )
+
+    def _find_decimal_mark(self, cells: Cells) -> None:
+        wanted = [self._index[name] for name in self._wanted]
+        for row, line in zip(cells.rows, cells.lines, strict=True):
+            if self._decimals.settled:
+                self._memory.decimal = self._decimals.mark
+                break
+            self._decimals.look_at(map(row.__getitem__, wanted), line)
+
+    def _numbers(self, name: str, column: Sequence[str], rows: Rows) -> NDArray[np.float64] | None:
+        """The column as a feature, or None if it is not one. Notes what is amiss in `rows`."""
+        numbers, texts = self._decimals.read(column)
+        self._values.blank_sentinels(numbers)
+        present = np.flatnonzero(~np.isnan(numbers))
+        if name not in self._began and (texts or len(present)):
+            if len(present) and not (texts and texts[0] < present[0]):
+                self._began[name] = TIME if self._is_clock(name, numbers[present[0]]) else _NUMBER
+            else:
+                self._began[name] = TEXT
+        began = _NUMBER if self._options.features else self._began.get(name, EMPTY)
+        if began == _NUMBER:
+            for position in texts:
+                cell = column[position]
+                found = f"found {quoted(cell.strip())}, expected a number"
+                problem = f"column {quoted(name)}: {found}; {self._decimals.remedy(cell)}"
+                rows.problems.setdefault(position, problem)
+        elif began == TEXT and texts:
+            rows.texts[name] = (texts[0], column[texts[0]].strip())
+        if began == _NUMBER or (began == TEXT and len(present)):
+            return numbers
+        if began != EMPTY or name not in self._nameless:
+            rows.left[name] = TIME if name in self._clock else began
+        return None
+
+    def _is_clock(self, name: str, first: float) -> bool:
+        return is_unix_time(first) and (may_be_clock(name) or name == unnamed(0))
+
+    def _add_roles(self, columns: dict[str, Sequence[str]], rows: Rows) -> None:
+        options = self._options
+        if options.key is not None:
+            rows.keys = read_keys(columns[options.key])
+            for position, key in enumerate(rows.keys):
+                if key is None:
+                    rows.problems.setdefault(position, no_key(options.key))
+        if self._clock:
+            parts = zip(*(columns[name] for name in self._clock), strict=True)
+            rows.times = [" ".join(time).strip() or None for time in parts]
+        if options.label is not None:
+            rows.labels = self._values.labels(columns[options.label])

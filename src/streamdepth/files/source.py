@@ -1,0 +1,120 @@
+"""A file or a pipe, as lines of text that are handed on as soon as they arrive."""
+
+import codecs
+import gzip
+import io
+import os
+import stat
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import cast
+
+from streamdepth.errors import InputError, LimitError
+
+MAX_LINE_LENGTH = 2**20
+ENCODING_HINT = "name the file's encoding with --encoding, such as cp1252 or utf-16"
+
+_READ_SIZE = 2**18
+_FOREIGN = {
+    b"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV",
+    b"BZh9": "bzip2 data; unpack it into a pipe with bzcat",
+    b"\xfd7zX": "xz data; unpack it into a pipe with xzcat",
+    b"\x28\xb5\x2f\xfd": "Zstandard data; unpack it into a pipe with zstdcat",
+}
+
+
+class Source:
+    """An open input. `size` is None for a pipe."""
+
+    def __init__(self, name: str, stream: io.BufferedReader) -> None:
+        self.name, self.stream = name, stream
+        try:
+            self.status: os.stat_result | None = os.fstat(stream.fileno())
+        except io.UnsupportedOperation:  # A stream in memory.
+            self.status = None
+        regular = self.status is not None and stat.S_ISREG(self.status.st_mode)
+        self.size = self.status.st_size if self.status and regular else None
+        self.share_read = 0.0
+        self.read_as: str | None = None  # What had to be detected, for the user to check.
+
+    def starts_with(self, mark: bytes) -> bool:
+        """Look at the first bytes without using them up."""
+        return self.stream.peek(len(mark)).startswith(mark)
+
+    def blocks(self, encoding: str) -> Iterator[list[str]]:
+        """Lines without their ends, as many at a time as have arrived.
+
+        A byte that the encoding lacks becomes a lone surrogate, so that it spoils only its row.
+        """
+        decoder = io.IncrementalNewlineDecoder(
+            codecs.getincrementaldecoder(encoding)("surrogateescape"), translate=True
+        )
+        unfinished, lines_read = "", 0
+        for chunk in self._chunks():
+            try:
+                text = unfinished + decoder.decode(chunk, final=not chunk)
+            except UnicodeError:
+                raise InputError(f"not {encoding} text; {ENCODING_HINT}") from None
+            # Files joined end to end have a byte-order mark at each seam.
+            lines = text.replace("\ufeff", "").split("\n")
+            too_long = [at for at, line in enumerate(lines) if len(line) > MAX_LINE_LENGTH]
+            unfinished = lines.pop() if chunk else ""
+            if too_long:
+                yield lines[: too_long[0]]
+                raise LimitError(
+                    f"line {lines_read + too_long[0] + 1} is longer than the limit of "
+                    f"{MAX_LINE_LENGTH:,} characters; expected one row on each line"
+                )
+            lines_read += len(lines)
+            yield lines
+
+    def _chunks(self) -> Iterator[bytes]:
+        """The bytes, unpacked, and an empty chunk at their end."""
+        for mark, found in _FOREIGN.items():
+            if self.starts_with(mark):
+                raise InputError(f"expected CSV, JSON Lines or Parquet, found {found}")
+        # No text starts with gzip's first byte, and a pipe may not have sent the second yet.
+        reader = gzip.GzipFile(fileobj=self.stream) if self.starts_with(b"\x1f") else self.stream
+        try:
+            while chunk := reader.read1(_READ_SIZE):
+                if self.size:
+                    self.share_read = self.stream.tell() / self.size
+                yield chunk
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"the gzip data is damaged or cut short ({error})") from None
+        yield b""
+
+
+@contextmanager
+def open_source(path: str) -> Iterator[Source]:
+    """Open a file, or standard input for `-`."""
+    if path == "-":
+        if sys.stdin is None:
+            raise InputError("standard input is closed; name a file, or pipe one in")
+        yield Source("standard input", cast(io.BufferedReader, sys.stdin.buffer))
+        return
+    try:
+        stream = open(path, "rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    with stream:
+        yield Source(path, stream)
+
+
+def is_undecoded(text: str) -> bool:
+    """Whether the text holds bytes that were not valid in the file's encoding."""
+    if text.isascii():
+        return False
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return True
+    return False
+
+
+def undecoded(encoding: str) -> str:
+    """The problem of a line with such bytes."""
+    return f"found bytes that are not {encoding} text; {ENCODING_HINT}"

@@ -7,6 +7,7 @@ or rising for a while, and a live stream cannot be read ahead to find out.
 import functools
 import json
 import re
+from collections.abc import Container
 
 from streamdepth.config.input import InputOptions
 
@@ -64,8 +65,13 @@ def is_unix_time(number: float) -> bool:
     return any(1e9 * unit <= number < 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
 
 
-def why_left(name: str, options: InputOptions, leaf: str | None = None) -> str | None:
-    """Why a column is not a feature, or None. `leaf` is the last part of a nested field's name."""
+def why_left(
+    name: str, options: InputOptions, learned: Container[str], leaf: str | None = None
+) -> str | None:
+    """Why a column is not a feature, or None.
+
+    What a model has `learned` is a feature by any name. `leaf` is the end of a dotted name.
+    """
     for role, column in options.roles.items():
         if name == column:
             return role
@@ -73,7 +79,7 @@ def why_left(name: str, options: InputOptions, leaf: str | None = None) -> str |
         return IGNORED
     if options.features is not None:
         return None if name in options.features else "not in features"
-    return kind_of(name if leaf is None else leaf)
+    return None if name in learned else kind_of(name if leaf is None else leaf)
 
 
 def quoted(text: object, longest: int = 60) -> str:

@@ -88,8 +88,8 @@ class _TooWideError(Exception):
 class RecordReader:
     """Reads decoded JSON values. Nested objects give dotted names, such as `motor.current`."""
 
-    def __init__(self, options: InputOptions) -> None:
-        self.options = options
+    def __init__(self, options: InputOptions, learned: frozenset[str] = frozenset()) -> None:
+        self.options, self.learned = options, learned
         self._values = ValueReader(options.missing_values)
         named = [*(options.features or ()), *options.roles.values()]
         self._parents = {name[:at] for name in named for at, dot in enumerate(name) if dot == "."}
@@ -110,6 +110,7 @@ class RecordReader:
 class _Batch:
     def __init__(self, reader: RecordReader, records: Sequence[Any], max_cells: int | None) -> None:
         self.options, self.values, self.parents = reader.options, reader._values, reader._parents
+        self.learned = reader.learned
         self.size, self.cells_left = len(records), max_cells or np.inf
         self.roles = set(self.options.roles.values())
         parts_ignored = self.options.ignore if self.options.features is None else ()
@@ -183,7 +184,7 @@ class _Batch:
 
     def take(self, name: str, leaf: str, column: Sequence[Any], level: int) -> None:
         ignored = name.startswith(self.ignored_objects)
-        reason = IGNORED if ignored else why_left(name, self.options, leaf)
+        reason = IGNORED if ignored else why_left(name, self.options, self.learned, leaf)
         if name in self.roles:
             earlier = self.named.setdefault(name, column)
             if earlier is not column:  # Written both as "a.b" and as {"a": {"b": ...}}.

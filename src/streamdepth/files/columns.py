@@ -47,9 +47,16 @@ def suggestion(name: str, names: Sequence[str]) -> str:
     return f"did you mean {quoted(spelt[near[0]])}?" if near else f"the columns are {listed(names)}"
 
 
-def match_names(options: InputOptions, names: Sequence[str]) -> InputOptions:
+def match_names(
+    options: InputOptions, names: Sequence[str], learned: frozenset[str]
+) -> InputOptions:
     """The options with each name spelt as its column is. Case and spacing may differ."""
     exact = set(names)
+    if learned and not learned & exact:
+        raise InputError(
+            f"found the columns {listed(names)}, expected the snapshot's features "
+            f"{listed(sorted(learned))}; give --state another name to start afresh"
+        )
     alike: dict[str, list[str]] = {}
     for name in names:
         alike.setdefault(loosely(name), []).append(name)
@@ -76,3 +83,14 @@ def clock_columns(names: Sequence[str]) -> list[str]:
     if [loosely(name) for name in clocks[:2]] == ["date", "time"]:
         return clocks[:2]
     return sorted(clocks, key=lambda name: not any(w in name.lower() for w in ("time", "date")))[:1]
+
+
+def with_clock(
+    options: InputOptions, names: Sequence[str], learned: frozenset[str]
+) -> InputOptions:
+    """The options with a time column, if none is set, so that episodes can be told by time."""
+    features = {*(options.features or ()), *learned}
+    clocks = clock_columns([name for name in names if name not in features])
+    return (
+        options if options.time or not clocks else options.model_copy(update={"time": clocks[-1]})
+    )

@@ -1,6 +1,6 @@
 """The rows of a CSV file as numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,14 +40,21 @@ class DelimitedReader:
     """
 
     def __init__(self, layout: Layout, options: InputOptions, memory: Memory) -> None:
-        self._layout, self._began = layout, memory.began
+        self._layout, learned = layout, memory.features
         header = list(layout.header or [""] * len(layout.first_row))
         if layout.header and any(layout.first_row[len(header) :]):
             header.insert(0, "")  # R writes no heading over its row names.
         self._names = distinct_names(header)
-        self._options = options = match_names(options, self._names)
-        self._left = {name: why for name in self._names if (why := why_left(name, options))}
-        if layout.header and not header[0] and options.features is None:
+        self._options = options = match_names(options, self._names, learned)
+        self._left = {
+            name: why for name in self._names if (why := why_left(name, options, learned))
+        }
+        if (
+            layout.header
+            and not header[0]
+            and options.features is None
+            and unnamed(0) not in learned
+        ):
             self._left.setdefault(unnamed(0), COUNTER)
         self._nameless = {name for name, cell in zip(self._names, header, strict=True) if not cell}
         self._index = {name: index for index, name in enumerate(self._names)}
@@ -61,7 +68,8 @@ class DelimitedReader:
         self._fewest_cells = min(max(needed, default=0) + 1, len(header))
         self._values = ValueReader(options.missing_values)
         self._memory = memory
-        self._decimals = Decimals(options.decimal or memory.decimal, layout.delimiter, self._values)
+        self._began = dict.fromkeys(options.features or learned, _NUMBER)
+        self._decimals = Decimals(options.decimal, layout.delimiter, self._values)
         self._splitter = RowSplitter(layout.delimiter, layout.first_line, len(header))
 
     def read(self, block: Sequence[str], final: bool = False) -> Rows:
@@ -127,9 +135,9 @@ class DelimitedReader:
         wanted = [self._index[name] for name in self._wanted]
         for row, line in zip(cells.rows, cells.lines, strict=True):
             if self._decimals.settled:
-                self._memory.decimal = self._decimals.mark
                 break
             self._decimals.look_at(map(row.__getitem__, wanted), line)
+        self._memory.decimal = self._decimals.mark
 
     def _numbers(self, name: str, column: Sequence[str], rows: Rows) -> NDArray[np.float64] | None:
         """The column as a feature, or None if it is not one. Notes what is amiss in `rows`."""
@@ -138,10 +146,10 @@ class DelimitedReader:
         present = np.flatnonzero(~np.isnan(numbers))
         if name not in self._began and (texts or len(present)):
             if len(present) and not (texts and texts[0] < present[0]):
-                self._began[name] = TIME if self._is_clock(name, numbers[present[0]]) else _NUMBER
+                self._began[name] = self._kind(name, numbers[present[0]])
             else:
                 self._began[name] = TEXT
-        began = _NUMBER if self._options.features else self._began.get(name, EMPTY)
+        began = self._began.get(name, EMPTY)
         if began == _NUMBER:
             for position in texts:
                 cell = column[position]
@@ -156,10 +164,13 @@ class DelimitedReader:
             rows.left[name] = TIME if name in self._clock else began
         return None
 
-    def _is_clock(self, name: str, first: float) -> bool:
-        return is_unix_time(first) and (may_be_clock(name) or name == unnamed(0))
+    def _kind(self, name: str, first: float) -> str:
+        if is_unix_time(first) and (may_be_clock(name) or name == unnamed(0)):
+            return TIME
+        # A column that a restored model lacks may have held text before, or have been ignored.
+        return TEXT if self._memory.features else _NUMBER
 
-    def _add_roles(self, columns: dict[str, Sequence[str]], rows: Rows) -> None:
+    def _add_roles(self, columns: Mapping[str, Sequence[str]], rows: Rows) -> None:
         options = self._options
         if options.key is not None:
             rows.keys = read_keys(columns[options.key])

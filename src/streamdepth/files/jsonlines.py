@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError
-from streamdepth.files.columns import clock_columns
+from streamdepth.files.columns import with_clock
 from streamdepth.files.source import is_undecoded, undecoded
 from streamdepth.records import HOLDS_ROWS, RecordReader, Rows, decode
 
@@ -24,7 +24,9 @@ def starts_json(line: str, number: int) -> bool:
     return bool(_RECORD.match(line))
 
 
-def read_json_lines(blocks: Iterable[list[str]], options: InputOptions) -> Iterator[Rows]:
+def read_json_lines(
+    blocks: Iterable[list[str]], options: InputOptions, learned: frozenset[str]
+) -> Iterator[Rows]:
     """A row for each line that is neither blank nor a comment."""
     reader, lines_read = None, 0
     for block in blocks:
@@ -41,7 +43,8 @@ def read_json_lines(blocks: Iterable[list[str]], options: InputOptions) -> Itera
         lines_read += len(block)
         first = next((record for record in records if isinstance(record, dict)), None)
         if reader is None and first is not None:
-            reader = _reader_for(first, lines[records.index(first)], options)
+            _refuse_batch(first, lines[records.index(first)], options)
+            reader = RecordReader(with_clock(options, list(first), learned), learned)
         for rows in (reader or RecordReader(options)).read_in_parts(records):
             rows.lines, lines = lines[: len(rows.values)], lines[len(rows.values) :]
             for position, problem in rows.problems.items():
@@ -49,11 +52,7 @@ def read_json_lines(blocks: Iterable[list[str]], options: InputOptions) -> Itera
             yield rows
 
 
-def _reader_for(first: dict[str, object], line: int, options: InputOptions) -> RecordReader:
+def _refuse_batch(first: dict[str, object], line: int, options: InputOptions) -> None:
     problem = RecordReader(options).read([first]).problems.get(0, "")
     if HOLDS_ROWS in problem:
         raise InputError(f"line {line}, {problem}")
-    clocks = clock_columns(list(first))
-    if options.time is None and clocks and clocks[-1] not in (options.features or ()):
-        options = options.model_copy(update={"time": clocks[-1]})
-    return RecordReader(options)

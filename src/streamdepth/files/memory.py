@@ -1,11 +1,41 @@
-"""What a run has learned about its input, which a later run needs to read on in the same way."""
+"""What is known of the input from earlier rows, in this run or before a snapshot."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from streamdepth.records import Rows
+
+NOT_IN_SNAPSHOT = "not in the snapshot"
 
 
 @dataclass
 class Memory:
-    """`began` says for each column whether its first value was a number, text or a time."""
+    """`features` are a restored model's, and `decimal` is the mark that the file has shown."""
 
-    began: dict[str, str] = field(default_factory=dict)
+    features: frozenset[str] = frozenset()
     decimal: str | None = None
+
+
+def as_in_snapshot(batches: Iterable[Rows], features: frozenset[str]) -> Iterator[Rows]:
+    """Drop the columns that the run which made the snapshot must have left out.
+
+    Those are the ones that the model lacks although they have a value in the first row. One that
+    is empty there may be a sensor that has yet to start, which a single run would take.
+    """
+    unwanted: set[str] | None = None
+    for rows in batches:
+        present = ~np.isnan(rows.values)
+        if unwanted is None and present.any():
+            first = {rows.names[at] for at in np.flatnonzero(present[present.any(axis=1)][0])}
+            unwanted = first - features if first & features else set()
+        if unwanted:
+            kept = [at for at, name in enumerate(rows.names) if name not in unwanted]
+            rows = replace(
+                rows,
+                names=[rows.names[at] for at in kept],
+                values=rows.values[:, kept],
+                left=rows.left | dict.fromkeys(sorted(unwanted), NOT_IN_SNAPSHOT),
+            )
+        yield rows

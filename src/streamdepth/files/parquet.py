@@ -7,14 +7,14 @@ import numpy as np
 
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError, UsageError
-from streamdepth.files.columns import clock_columns, distinct_names, match_names
+from streamdepth.files.columns import distinct_names, match_names, with_clock
 from streamdepth.files.source import Source
 from streamdepth.records import RecordReader, Rows
 
 _CELLS_IN_BATCH = 50_000
 
 
-def read_parquet(source: Source, options: InputOptions) -> Iterator[Rows]:
+def read_parquet(source: Source, options: InputOptions, learned: frozenset[str]) -> Iterator[Rows]:
     """Rows by the rules for JSON records, with dates and times as ISO text."""
     try:
         import pyarrow
@@ -28,11 +28,8 @@ def read_parquet(source: Source, options: InputOptions) -> Iterator[Rows]:
     try:
         file = pyarrow.parquet.ParquetFile(source.stream, buffer_size=2**16, pre_buffer=False)
         names = list(_columns(file.schema_arrow.empty_table()))
-        options = match_names(options, names)
-        clocks = [name for name in clock_columns(names) if name not in (options.features or ())]
-        if options.time is None and clocks:
-            options = options.model_copy(update={"time": clocks[-1]})
-        reader, rows_read = RecordReader(options), 0
+        options = with_clock(match_names(options, names, learned), names, learned)
+        reader, rows_read = RecordReader(options, learned), 0
         for batch in file.iter_batches(max(1, _CELLS_IN_BATCH // max(1, len(names)))):
             columns = map(_as_json, _columns(pyarrow.Table.from_batches([batch])).values())
             records = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -8,7 +8,7 @@ from streamdepth.errors import InputError, LimitError
 from streamdepth.files.delimited import DelimitedReader
 from streamdepth.files.jsonlines import read_json_lines, starts_json
 from streamdepth.files.layout import Layout, LayoutFinder
-from streamdepth.files.memory import Memory
+from streamdepth.files.memory import Memory, as_in_snapshot
 from streamdepth.files.parquet import read_parquet
 from streamdepth.files.source import Source, is_undecoded, undecoded
 from streamdepth.names import quoted
@@ -23,8 +23,12 @@ _CELLS_IN_BATCH = 1_000_000
 def read_rows(source: Source, options: InputOptions, memory: Memory) -> Iterator[Rows]:
     """Batches of the rows that have arrived. None is empty, and errors name the source."""
     try:
-        parquet = source.starts_with(b"PAR1\x15")
-        batches = read_parquet(source, options) if parquet else _read_text(source, options, memory)
+        if source.starts_with(b"PAR1\x15"):
+            batches = read_parquet(source, options, memory.features)
+        else:
+            batches = _read_text(source, options, memory)
+        if memory.features and options.features is None:
+            batches = as_in_snapshot(batches, memory.features)
         yield from (rows for rows in batches if len(rows.values))
     except (InputError, LimitError) as error:
         raise type(error)(f"{source.name}: {error}") from None
@@ -36,7 +40,7 @@ def _read_text(source: Source, options: InputOptions, memory: Memory) -> Iterato
     finder, layout = LayoutFinder(options), None
     for number, line in _numbered(blocks, head):
         if starts_json(line, number):
-            yield from read_json_lines(chain([head], blocks), options)
+            yield from read_json_lines(chain([head], blocks), options, memory.features)
             return
         if layout := finder.add(line, number):
             break

@@ -1,0 +1,34 @@
+"""The progress bar, which only a terminal gets."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from streamdepth.files.source import Source
+
+
+@contextmanager
+def progress_bar(source: Source, to_standard_output: bool) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to call with the rows and alerts so far."""
+    # Verdicts that scroll by on the same terminal would tear the bar, and show progress anyway.
+    if not sys.stderr.isatty() or (to_standard_output and sys.stdout.isatty()):
+        yield lambda rows, alerts: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    clock = progress.TimeRemainingColumn() if source.size else progress.TimeElapsedColumn()
+    with progress.Progress(
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TextColumn("{task.description}"),
+        clock,
+        console=Console(stderr=True, soft_wrap=True),
+        refresh_per_second=5,
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task("starting", total=1.0 if source.size else None)
+        yield lambda rows, alerts: bar.update(
+            task, completed=source.share_read, description=f"{rows:,} rows, {alerts:,} alerts"
+        )

@@ -1,0 +1,75 @@
+"""What all pictures share: colours, a figure, and users' text kept as text."""
+
+import base64
+import io
+import unicodedata
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+from matplotlib.figure import Figure
+
+ALERT = "#c62828"
+NORMAL = "#2b5d8c"
+EXPECTED = "#1b7f4b"
+THRESHOLD = "#b36b00"
+MUTED = "#667080"
+
+# Given wherever users' text is drawn: Matplotlib would read "$a$" as a formula.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+# Matplotlib overflows when it lays out an axis near the largest float.
+LARGEST = 1e290
+
+
+class Picture(Figure):
+    """A figure that a notebook can show although pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png")
+        return buffer.getvalue()
+
+
+def new_figure(width: float, height: float) -> Figure:
+    return Picture(figsize=(width, height), layout="constrained")
+
+
+def label(text: object, limit: int = 32) -> str:
+    """`text` on one line of at most `limit` characters, all of which XML can hold."""
+    whole = str(text)
+    if len(whole) > limit:
+        # Tags in one plant tend to differ at either end, so the middle goes.
+        head = (limit - 1) // 2
+        whole = f"{whole[:head]}…{whole[head + 1 - limit :]}"
+    return "".join(
+        " " if unicodedata.category(letter) in ("Cc", "Cs") or letter in "\ufffe\uffff" else letter
+        for letter in whole
+    )
+
+
+@contextmanager
+def page_style() -> Iterator[None]:
+    """Draw for the page: the same look whatever the user's matplotlibrc says."""
+    style = {
+        "font.size": 9.5,
+        "axes.edgecolor": MUTED,
+        "axes.formatter.useoffset": False,
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        # Text stays text, so the browser sets it, in any script that it has a font for.
+        "svg.fonttype": "none",
+        "svg.hashsalt": "streamdepth",
+    }
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        yield
+
+
+def data_uri(figure: Figure) -> str:
+    """The figure as an address for `<img>`, where an SVG can neither run nor fetch anything."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode("ascii")

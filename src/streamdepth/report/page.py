@@ -1,0 +1,112 @@
+"""Chooses what the page shows, and fills in its template."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from streamdepth.report.canvas import data_uri, label, page_style
+from streamdepth.report.cases import LASTING, Alert, Case
+from streamdepth.report.depth_charts import angles_figure, directions_figure
+from streamdepth.report.envelope import Envelope
+from streamdepth.report.keys import Keys
+from streamdepth.report.page_charts import case_figure, keys_figure, overview_figure
+
+DETAILED = 5
+DETAILED_STRAYS = 2
+VIEWS = 20
+VIEWS_PER_EPISODE = 8
+KEYS_DRAWN = 6
+KEYS_LISTED = 50
+
+
+@dataclass
+class Run:
+    """All that is known of a run. `cases` are its worst episodes, the worst first."""
+
+    title: str
+    overview: Envelope
+    rows: int = 0
+    scored: int = 0
+    skipped: int = 0
+    alerts: int = 0
+    episodes: int = 0
+    first_time: Any = None
+    last_time: Any = None
+    features: set[str] = field(default_factory=set)
+    cases: list[Case] = field(default_factory=list)
+    keys: Keys | None = None
+
+
+def render(run: Run) -> str:
+    faults = [case for case in run.cases if case.stands_out]
+    cases = faults + [case for case in run.cases if not case.stands_out]
+    marked = {rank: case.episode for rank, case in enumerate(faults, start=1)}
+    keys = _keys_by_interest(run.keys, faults) if run.keys else []
+    pictures = {}
+    with page_style():
+        if run.scored:
+            pictures["overview"] = overview_figure(run.overview, marked)
+        pictures |= _explanations(faults or cases)
+        followed = run.keys.timelines if run.keys and run.scored else {}
+        if drawn := [key for key in keys if key in followed][:KEYS_DRAWN]:
+            pictures["keys"] = keys_figure({key: followed[key] for key in drawn}, marked)
+        images = {name: data_uri(figure) for name, figure in pictures.items()}
+        detailed = faults[:DETAILED] or cases[:DETAILED_STRAYS]
+        details = [(case, data_uri(case_figure(case))) for case in detailed]
+
+    templates = Environment(
+        loader=PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(label=label, apart=_apart, whole="{:,}".format)
+    return templates.get_template("page.html").render(
+        run=run,
+        faults=faults,
+        cases=cases,
+        details=details,
+        images=images,
+        keys=keys[:KEYS_LISTED],
+        lasting=LASTING,
+    )
+
+
+def _explanations(cases: list[Case]) -> dict[str, Any]:
+    """The directions' plot and the angles' heatmap, for peaks and then for alerts in between."""
+    each = min(max(VIEWS // max(len(cases), 1), 1), VIEWS_PER_EPISODE)
+    views, labels, tags = [], [], []
+    for rank, case in enumerate(cases, start=1):
+        for alert in _spread(case, each):
+            if view := case.view(alert):
+                views.append(view)
+                tags.append(f"#{rank}")
+                labels.append(f"#{rank} row {alert.row:,}: {label(next(iter(alert.shares)), 22)}")
+    pictures = {"directions": directions_figure(views, labels)} if views else {}
+    if len(views) > 1:
+        pictures["angles"] = angles_figure(views, labels, tags)
+    return pictures
+
+
+def _spread(case: Case, most: int) -> list[Alert]:
+    places = np.linspace(0, len(case.samples) - 1, min(most - 1, len(case.samples))).astype(int)
+    alerts = [case.samples[place] for place in places] + ([case.peak] if case.peak else [])
+    return [alert for _, alert in sorted({alert.row: alert for alert in alerts}.items())]
+
+
+def _keys_by_interest(keys: Keys, faults: list[Case]) -> list[Hashable]:
+    by_alerts = sorted(keys.rows, key=lambda key: -keys.alerts[key])
+    return list(dict.fromkeys([case.episode.key for case in faults] + by_alerts))
+
+
+def _apart(number: float, other: float) -> str:
+    """`number` with as few digits as show how it differs from `other`."""
+    size, gap = abs(number), abs(number - other)
+    digits = int(np.clip(np.log10(size / gap) + 2.5, 3, 12)) if size and 0 < gap < size else 3
+    if 1000 <= size < 1e12:
+        return f"{number:,.{max(digits - len(str(int(size))), 0)}f}"
+    return f"{number:.{digits}g}"

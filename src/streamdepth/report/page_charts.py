@@ -1,0 +1,130 @@
+"""The page's own pictures: the overview, an episode's features, and the keys."""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+from streamdepth.episodes import Episode
+from streamdepth.report.canvas import ALERT, EXPECTED, LARGEST, LITERAL, NORMAL, label, new_figure
+from streamdepth.report.cases import Case
+from streamdepth.report.depth_charts import draw_regions
+from streamdepth.report.envelope import Envelope
+from streamdepth.report.geometry import Array
+from streamdepth.report.timeline import (
+    draw_depth,
+    draw_legend,
+    draw_series,
+    draw_time_axis,
+    shade,
+)
+
+WIDTH = 11.5
+LANES = 6
+PANELS = 3
+
+
+def overview_figure(envelope: Envelope, marked: Mapping[int, Episode]) -> Figure:
+    """Depth with the episodes `marked` by rank and, below it, which feature was to blame when."""
+    shares = {name[1]: envelope[name].total for name in envelope.names if isinstance(name, tuple)}
+    leaders = [name for episode in marked.values() for name in list(episode.contributions)[:1]]
+    by_total = sorted(shares, key=lambda name: -shares[name].sum())
+    names = [name for name in dict.fromkeys(leaders[:3] + by_total) if name in shares][:LANES]
+    heights = [2.3, 0.21 * len(names)] if names else [2.3]
+    figure = new_figure(WIDTH, sum(heights) + 1)
+    grid = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)
+    draw_depth(grid[0, 0], envelope)
+    _mark_episodes(grid[0, 0], envelope, marked)
+    draw_legend(grid[0, 0])
+    if names:
+        _draw_lanes(grid[1, 0], envelope, {name: shares[name] for name in names})
+        grid[0, 0].set_xlabel("")
+    return figure
+
+
+def case_figure(case: Case) -> Figure:
+    """The leading features against their expected values, and the first two in their plane."""
+    names = list(case.episode.contributions)[:PANELS]
+    figure = new_figure(WIDTH, max(1.15 * len(names) + 0.9, 2.6))
+    grid = figure.add_gridspec(len(names), 2, width_ratios=[2.3, 1])
+    plane = len(names) > 1
+    for place, name in enumerate(names):
+        axes = figure.add_subplot(grid[place, 0] if plane else grid[place, :])
+        _draw_feature(axes, case, name)
+        if place < len(names) - 1:
+            axes.tick_params(labelbottom=False)
+            axes.set_xlabel("")
+    draw_legend(figure.axes[0])
+    if plane:
+        pair = names[:2]
+        alerts = case.samples + ([case.peak] if case.peak else [])
+        points = np.array([alert.columns(pair) for alert in alerts]).reshape(-1, 2)
+        draw_regions(figure.add_subplot(grid[:, 1]), points, case.normal(pair), pair)
+    return figure
+
+
+def keys_figure(timelines: Mapping[Hashable, Envelope], marked: Mapping[int, Episode]) -> Figure:
+    figure = new_figure(WIDTH, 1.55 * len(timelines) + 0.4)
+    grid = figure.subplots(len(timelines), squeeze=False)
+    for axes, (key, envelope) in zip(grid[:, 0], timelines.items(), strict=True):
+        draw_depth(axes, envelope)
+        _mark_episodes(axes, envelope, {n: one for n, one in marked.items() if one.key == key})
+        axes.set(ylabel="depth", xlabel="")
+        axes.set_title(label(key, 80), loc="left", size="medium", weight="bold", **LITERAL)
+    draw_legend(grid[0, 0])
+    return figure
+
+
+def _mark_episodes(axes: Axes, envelope: Envelope, marked: Mapping[int, Episode]) -> None:
+    shade(axes, [(episode.start_row, episode.end_row) for episode in marked.values()])
+    taken: list[float] = []
+    for rank, episode in marked.items():
+        middle = (max(episode.start_row, envelope.first_row) + episode.end_row) / 2
+        # Where numbers would overlap, the worse episode keeps its own.
+        room = (envelope.last_row - envelope.first_row) / 45
+        if middle >= envelope.first_row and all(abs(middle - other) > room for other in taken):
+            taken.append(middle)
+            box = {"boxstyle": "round,pad=0.25", "fc": ALERT, "ec": "none"}
+            style = {"c": "white", "weight": "bold", "ha": "center", "va": "top", "bbox": box}
+            axes.text(middle, 0.97, str(rank), style, transform=axes.get_xaxis_transform())
+
+
+def _draw_lanes(axes: Axes, envelope: Envelope, totals: Mapping[str, Array]) -> None:
+    """A feature's share of each alert, averaged over all rows: stray alerts stay faint."""
+    scored = np.maximum(envelope["depth"].size, 1)
+    left = envelope.first_row - 0.5
+    axes.imshow(
+        np.array(list(totals.values())) / scored,
+        cmap=LinearSegmentedColormap.from_list("blame", ["white", ALERT]),
+        vmin=0,
+        vmax=0.8,
+        aspect="auto",
+        interpolation="none",
+        extent=(left, left + len(scored) * envelope.width, len(totals) - 0.5, -0.5),
+    )
+    axes.set_yticks(range(len(totals)), [label(name, 24) for name in totals], **LITERAL)
+    axes.hlines(np.arange(len(totals)) - 0.5, left, envelope.last_row + 0.5, "#dde1e6", lw=0.8)
+    draw_time_axis(axes, envelope)
+
+
+def _draw_feature(axes: Axes, case: Case, name: str) -> None:
+    trace, episode = case.trace, case.episode
+    x = trace.centres
+    draw_series(axes, trace, trace["value", name], "reading")
+    flagged, expected = trace["alert", name], trace["expected", name].mean
+    farthest = np.where(flagged.high - expected > expected - flagged.low, flagged.high, flagged.low)
+    at = flagged.size > 0
+    size = 3.5 if episode.alerts > 20 else 7
+    axes.plot(x[at], farthest[at], ".", ms=size, c=ALERT, label="reading at an alert")
+    axes.plot(x[at], expected[at], ".", ms=size, c=EXPECTED, label="expected, given the others")
+    usual = case.normal([name])
+    usual = usual[~np.isnan(usual)].clip(-LARGEST, LARGEST)
+    if len(usual):
+        low, high = np.quantile(usual, [0.01, 0.99])
+        axes.axhspan(low, high, color=NORMAL, alpha=0.1, lw=0, label="usual range before")
+    shade(axes, [(episode.start_row, episode.end_row)])
+    title = f"{label(name, 60)} · {episode.contributions[name]:.0%}"
+    axes.set_title(title, loc="left", size="medium", weight="bold", pad=3, **LITERAL)
+    draw_time_axis(axes, trace, ticks=4)

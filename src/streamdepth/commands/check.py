@@ -1,0 +1,28 @@
+"""`streamdepth check`: a configuration as the other commands would see it."""
+
+import argparse
+import sys
+
+import tomli_w
+
+from streamdepth.config.loading import load_config
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Validate the file and the environment, and print every option as TOML. Nothing connects."""
+    config = load_config(arguments.file)
+    if config.kafka is not None:
+        from streamdepth.kafka.clients import check_settings
+
+        check_settings(config.kafka)
+
+    from streamdepth.pipeline import build_monitor, options_of
+
+    detector, monitor = options_of(build_monitor(config.detector, config.monitor))
+    resolved = config.model_copy(update={"detector": detector, "monitor": monitor})
+    tables = {
+        name: {key: False if value is None else value for key, value in table.items()}
+        for name, table in resolved.model_dump(mode="json").items()
+        if table is not None
+    }
+    sys.stdout.buffer.write(tomli_w.dumps(tables).encode())

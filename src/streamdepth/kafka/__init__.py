@@ -1,0 +1,1 @@
+"""The Kafka service. Nothing outside this package imports confluent_kafka."""

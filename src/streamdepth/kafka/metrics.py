@@ -1,0 +1,108 @@
+"""Prometheus metrics, and the liveness and readiness probes."""
+
+import logging
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from http.server import ThreadingHTTPServer
+from typing import Any
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    MetricsHandler,
+    ProcessCollector,
+)
+
+from streamdepth.config.kafka import MetricsOptions
+from streamdepth.errors import ConfigError
+
+logger = logging.getLogger(__name__)
+
+STALL_SECONDS = 300
+_SLOW_BUCKETS = (0.1, 0.3, 1, 3, 10, 30, 100, 300)
+
+
+class Metrics:
+    """What one worker has done. Counters advance only when a transaction commits."""
+
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        own: dict[str, Any] = {"namespace": "streamdepth", "registry": self.registry}
+        self.records = Counter("records", "Input records committed", **own)
+        self.alerts = Counter("alerts", "Anomalies committed", **own)
+        self.dead_letters = Counter("dead_letters", "Dead letters committed", **own)
+        self.evictions = Counter("evictions", "Models dropped by max_keys", **own)
+        self.failed_transactions = Counter("failed_transactions", "Transactions that failed", **own)
+        self.lag = Gauge("lag", "Offsets not yet read", ["partition"], **own)
+        self.models = Gauge("models", "Models in memory", ["partition"], **own)
+        self.batch_seconds = Histogram("batch_seconds", "Time to score and commit a batch", **own)
+        self.checkpoint_seconds = Histogram(
+            "checkpoint_seconds", "Time to write a checkpoint", buckets=_SLOW_BUCKETS, **own
+        )
+        self.restore_seconds = Histogram(
+            "restore_seconds", "Time to load and replay a partition", buckets=_SLOW_BUCKETS, **own
+        )
+        self.ready = False
+        self.beat()
+
+    def beat(self) -> None:
+        """Note that the worker's loop is turning."""
+        self._last_beat = time.monotonic()
+
+    @property
+    def alive(self) -> bool:
+        """Whether the loop has turned lately."""
+        return time.monotonic() - self._last_beat < STALL_SECONDS
+
+
+@contextmanager
+def serving(metrics: Metrics, options: MetricsOptions) -> Iterator[int | None]:
+    """Answer /metrics, /healthz and /readyz for the length of the block. Yields the port."""
+    if options.port is None:
+        yield None
+        return
+    with _bind(metrics, options, options.port) as server:
+        threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
+        logger.info("metrics and probes on %s port %d", options.host, server.server_port)
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
+
+
+def _bind(metrics: Metrics, options: MetricsOptions, port: int) -> ThreadingHTTPServer:
+    class Handler(MetricsHandler):
+        registry = metrics.registry
+        timeout = 10
+
+        def do_GET(self) -> None:
+            path = self.path.partition("?")[0]
+            probes = {"/healthz": metrics.alive, "/readyz": metrics.ready}
+            if path == "/metrics":
+                super().do_GET()
+            elif path in probes:
+                self.send_response(200 if probes[path] else HTTPStatus.SERVICE_UNAVAILABLE)
+                self.end_headers()
+            else:
+                self.send_error(HTTPStatus.NOT_FOUND)
+
+    class Server(ThreadingHTTPServer):
+        address_family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
+
+    try:
+        return Server((options.host, port), Handler)
+    except OSError as error:
+        if port and "port" not in options.model_fields_set:
+            # Several workers on one machine cannot share the default port.
+            return _bind(metrics, options, 0)
+        raise ConfigError(
+            f"metrics: cannot listen on {options.host} port {port}: {error.strerror}; "
+            "choose another metrics.host or metrics.port (0 for any free one, false for none)"
+        ) from None

@@ -1,0 +1,124 @@
+"""Decides, from what the cluster holds, where a partition goes on."""
+
+import logging
+from dataclasses import dataclass
+
+from streamdepth.config.kafka import KafkaOptions
+from streamdepth.errors import SnapshotError
+from streamdepth.kafka.checkpoint import Manifest, StateRecords, generation_of, read_manifest
+from streamdepth.kafka.errors import StateError, accept_gap, start_afresh
+from streamdepth.kafka.models import Models
+from streamdepth.kafka.partition import Commit, Partition
+from streamdepth.kafka.recipe import Recipe
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Found:
+    """What the cluster holds for one of `partitions`. Its input spans `first` to `end`."""
+
+    number: int
+    partitions: int
+    first: int
+    end: int
+    commit: Commit | None
+    records: StateRecords
+
+
+def resume(options: KafkaOptions, recipe: Recipe, found: Found) -> Partition:
+    """The partition, ready to replay, or a `StateError` if it cannot go on exactly."""
+    place = f"{options.input_topic}[{found.number}]"
+    generations = {key: generation_of(key) for key in found.records}
+    ours = {key: found.records.pop(key) for key, own in generations.items() if own is not None}
+    note = found.commit.note if found.commit else None
+    newest = max([note.generation if note else 0, *filter(None, generations.values())])
+    if newest > options.generation:
+        raise StateError(
+            f"{place}: its models are of generation {newest}, but kafka.generation is "
+            f"{options.generation}; give this worker the newer configuration"
+        )
+    if newest < options.generation:
+        start = _fresh_start(place, found)
+        logger.info("%s: starting with new models at offset %d", place, start)
+        models = Models(options, recipe, leftovers=ours)
+        return Partition(options, found.number, models, start, Commit(start, None))
+    try:
+        manifest = read_manifest(options.generation, ours)
+        _require_same_job(place, options, recipe, found, manifest)
+        position, commit = _replay_span(place, options, found, manifest.offset)
+        models = Models.load(options, manifest, ours)
+    except SnapshotError as error:
+        raise StateError(
+            f"{place}: cannot use the checkpoint in {options.state_topic}[{found.number}]: "
+            f"{error}; {start_afresh(options.generation)}"
+        ) from None
+    logger.info(
+        "%s: loaded %d models; replaying offsets %d to %d",
+        *(place, len(models.fleet), position, commit.offset),
+    )
+    return Partition(options, found.number, models, position, commit)
+
+
+def _fresh_start(place: str, found: Found) -> int:
+    if found.commit is None:
+        return found.first
+    if found.first <= found.commit.offset <= found.end:
+        return found.commit.offset
+    logger.warning("%s: the committed offset %d no longer exists", place, found.commit.offset)
+    return found.first
+
+
+def _require_same_job(
+    place: str, options: KafkaOptions, recipe: Recipe, found: Found, manifest: Manifest
+) -> None:
+    afresh = start_afresh(options.generation)
+    if manifest.input_topic != options.input_topic:
+        raise StateError(
+            f"{place}: {options.state_topic} holds the models of topic {manifest.input_topic!r}; "
+            "give this job a kafka.group_id and a kafka.state_topic of its own"
+        )
+    if manifest.partitions != found.partitions:
+        raise repartitioned(options, manifest.partitions, found.partitions)
+    if changes := recipe.changes_from(manifest.recipe):
+        raise StateError(
+            f"{place}: the configuration is not that of the stored models: {', '.join(changes)}; "
+            f"undo the change, or {afresh}"
+        )
+
+
+def repartitioned(options: KafkaOptions, before: int, now: int) -> StateError:
+    """The error for an input topic that has gained partitions."""
+    return StateError(
+        f"topic {options.input_topic!r}: found {now} partitions, expected {before}, so keys have "
+        f"moved away from their models; {start_afresh(options.generation)}"
+    )
+
+
+def _replay_span(place: str, options: KafkaOptions, found: Found, saved: int) -> tuple[int, Commit]:
+    afresh = start_afresh(options.generation)
+    commit = found.commit
+    if commit is None or commit.offset < saved:
+        where = "no committed offset" if commit is None else f"the offset {commit.offset}"
+        raise StateError(
+            f"{place}: group {options.group_id!r} has {where}, but the models have learned "
+            f"everything before {saved}; set the group's offset to {saved} or later, or {afresh}"
+        )
+    if commit.offset > found.end:
+        raise StateError(
+            f"{place}: the committed offset {commit.offset} is past the end, {found.end}, "
+            f"as if the topic had been made again; {afresh}"
+        )
+    if commit.note is not None and commit.note.checkpoint_offset != saved:
+        raise SnapshotError(
+            f"found one of offset {saved}, expected {commit.note.checkpoint_offset}"
+        )
+    if found.first <= saved:
+        return saved, commit
+    if commit.note is not None:
+        raise StateError(
+            f"{place}: the models need the records from offset {saved}, but retention has deleted "
+            f"those before {found.first}; {accept_gap(options.generation)}"
+        )
+    logger.warning("%s: going on without offsets %d to %d", place, saved, found.first - 1)
+    return found.first, Commit(max(commit.offset, found.first), None)

@@ -1,0 +1,160 @@
+"""A real Apache Kafka broker on loopback, for the tests and the benchmark."""
+
+import base64
+import hashlib
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from contextlib import ExitStack
+from pathlib import Path
+
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+    ResourceType,
+)
+
+POM = Path(__file__).with_name("pom.xml")
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "streamdepth"
+JARS = CACHE / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
+MISSING = "a real broker needs Java 17 and Maven on the PATH"
+USERNAME, PASSWORD = "scorer", "right-horse-battery"
+
+PROPERTIES = """
+process.roles=broker,controller
+node.id=1
+controller.quorum.bootstrap.servers=127.0.0.1:{controller}
+listeners=PLAINTEXT://127.0.0.1:{plain},LOGIN://127.0.0.1:{login},CONTROLLER://127.0.0.1:{controller}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,LOGIN:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
+controller.listener.names=CONTROLLER
+listener.name.login.sasl.enabled.mechanisms=PLAIN
+listener.name.login.plain.sasl.jaas.config=\
+org.apache.kafka.common.security.plain.PlainLoginModule required user_{username}="{password}";
+log.dirs={folder}/data
+log.index.size.max.bytes=1048576
+offsets.topic.num.partitions=1
+offsets.topic.replication.factor=1
+transaction.state.log.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.abort.timed.out.transaction.cleanup.interval.ms=250
+group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+log.cleaner.backoff.ms=250
+log.cleaner.dedupe.buffer.size=8388608
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=6000
+"""
+
+
+def available():
+    return bool(shutil.which("java") and (JARS.is_dir() or shutil.which("mvn")))
+
+
+def wait_for(condition, what, seconds=120):
+    """The condition's first true value. The limit is generous: it only ends a test that hangs."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
+        time.sleep(0.05)
+    return value
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        sockets = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
+        return [each.getsockname()[1] for each in sockets]
+
+
+def _fetch_jars():
+    if JARS.is_dir():
+        return
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+        pom = shutil.copy(POM, folder)
+        goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=jars"]
+        subprocess.run(["mvn", "-q", "-B", "-f", pom, *goal], check=True)
+        Path(folder, "jars").rename(JARS)
+
+
+class Broker:
+    """One node in KRaft mode, with a plain listener and one that asks for a SASL login."""
+
+    def __init__(self, folder, java_options=("-Xmx512m", "-XX:TieredStopAtLevel=1")):
+        plain, login, controller = free_ports(3)
+        self.servers = f"127.0.0.1:{plain}"
+        self.login_servers = f"127.0.0.1:{login}"
+        self._java = ["java", *java_options, "-XX:+UseSerialGC", "-cp", f"{JARS}/*"]
+        self._log = Path(folder, "broker.log")
+        self._properties = Path(folder, "server.properties")
+        ports = {"plain": plain, "login": login, "controller": controller}
+        self._properties.write_text(
+            PROPERTIES.format(folder=folder, username=USERNAME, password=PASSWORD, **ports)
+        )
+
+    def __enter__(self):
+        _fetch_jars()
+        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        tool = ["kafka.tools.StorageTool", "format", "--standalone", f"--cluster-id={cluster}"]
+        subprocess.run(
+            [*self._java, *tool, "-c", self._properties], check=True, capture_output=True
+        )
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.kill()
+
+    def start(self):
+        with self._log.open("ab") as log:
+            self._process = subprocess.Popen(
+                [*self._java, "kafka.Kafka", self._properties], stdout=log, stderr=log
+            )
+        self.admin = AdminClient(self.settings(**{"reconnect.backoff.max.ms": 200}))
+        try:
+            wait_for(self._answers, "the broker to start")
+        except BaseException:
+            self.kill()
+            raise
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+    def settings(self, **more):
+        return {"bootstrap.servers": self.servers, "log_level": 0, **more}
+
+    def create_topic(self, name, partitions, config=None):
+        self.admin.create_topics([NewTopic(name, partitions, config=config or {})])[name].result()
+        wait_for(lambda: self.partitions(name) == partitions, f"topic {name}")
+
+    def alter_topic(self, name, setting, value):
+        change = ConfigEntry(setting, value, incremental_operation=AlterConfigOpType.SET)
+        topic = ConfigResource(ResourceType.TOPIC, name, incremental_configs=[change])
+        self.admin.incremental_alter_configs([topic])[topic].result()
+        wait_for(lambda: self.topic_setting(name, setting) == value, f"{setting} of {name}")
+
+    def topic_setting(self, name, setting):
+        topic = ConfigResource(ResourceType.TOPIC, name)
+        return self.admin.describe_configs([topic])[topic].result()[setting].value
+
+    def partitions(self, name):
+        topic = self.admin.list_topics(timeout=30).topics.get(name)
+        return len(topic.partitions) if topic else 0
+
+    def _answers(self):
+        assert self._process.poll() is None, self._log.read_text()[-3000:]
+        try:
+            return bool(self.admin.list_topics(timeout=0.5).brokers)
+        except KafkaException:
+            return False

@@ -1,0 +1,37 @@
+from contextlib import closing
+
+import pytest
+
+from tests.kafka.broker import MISSING, Broker, available
+from tests.kafka.job import Job
+from tests.kafka.workload import RECORDS
+from tests.needs import need
+
+
+@pytest.fixture(scope="package")
+def broker(tmp_path_factory):
+    need(available(), MISSING)
+    with Broker(tmp_path_factory.mktemp("broker")) as running:
+        yield running
+
+
+@pytest.fixture
+def job(broker, tmp_path):
+    with closing(Job(broker, tmp_path)) as fresh:
+        yield fresh
+    for index, worker in enumerate(fresh.workers):
+        print(f"--- worker {index}\n{worker.log}")
+
+
+@pytest.fixture(scope="package")
+def undisturbed_job(broker, tmp_path_factory):
+    with closing(Job(broker, tmp_path_factory.mktemp("undisturbed"))) as quiet:
+        quiet.feed(RECORDS)
+        quiet.run()
+        yield quiet
+
+
+@pytest.fixture(scope="package")
+def undisturbed(undisturbed_job):
+    """The output that every disturbed run of `RECORDS` must equal."""
+    return undisturbed_job.result()

@@ -1,0 +1,62 @@
+"""The demonstration, the documented consumer loop and the Docker feed."""
+
+import json
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from itertools import islice
+
+from streamdepth.kafka import pumps
+from tests.kafka.broker import wait_for
+from tests.kafka.workload import Input
+from tests.needs import ROOT
+
+
+@contextmanager
+def running(*arguments, **options):
+    with subprocess.Popen([sys.executable, *arguments], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_the_demo_finds_each_planted_fault_without_java():
+    command = [sys.executable, "-c", "from streamdepth.kafka import demo; demo.run()"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stderr) == (0, "")
+    alerts = re.findall(r"step (\d+) +(pump-\d) .*of the cause", done.stdout)
+    for fault in pumps.FAULTS:
+        steps = [int(step) - fault.start for step, pump in alerts if pump == fault.pump]
+        assert any(0 <= step < pumps.FAULT_STEPS for step in steps)
+    assert len(alerts) < 2 * len(pumps.FAULTS)
+    assert "12,000 verdicts" in done.stdout
+
+
+def test_the_documented_consumer_loop(job, tmp_path):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/kafka.md").read_text(), re.DOTALL)
+    code = code.replace("localhost:9092", job.broker.servers).replace("readings", job.input)
+    readings = [pair for step in islice(pumps.steps(), 500) for pair in step]
+    readings[-1][1]["flow"] = 10_000
+    job.feed(
+        Input(0, pump.encode(), json.dumps(reading | {"step": None}).encode())
+        for pump, reading in readings
+    )
+    printed = tmp_path / "alerts.jsonl"
+
+    def last_alert():
+        assert process.poll() is None
+        alerts = map(json.loads, printed.read_text().split("\n")[:-1])
+        return next((alert for alert in alerts if alert["score"] > 0.99), None)
+
+    with printed.open("w") as stdout, running("-c", code, stdout=stdout) as process:
+        alert = wait_for(last_alert, "the alert")
+    assert alert["key"] == "pump-8"
+    assert next(iter(alert["contributions"])) == "flow"
+
+
+def test_the_docker_feed_writes_every_pump(job):
+    with running(ROOT / "docker/feed.py", job.broker.servers, job.input):
+        wait_for(lambda: sum(job.ends(job.input).values()) >= 2 * len(pumps.PUMPS), "two steps")
+    assert {each.key().decode() for each in job.read(job.input)} == set(pumps.PUMPS)

@@ -1,0 +1,99 @@
+"""Reaching the cluster, logging in, and finding the topics fit for use."""
+
+import pytest
+
+from streamdepth.config.kafka import KafkaOptions
+from streamdepth.kafka import clients
+from streamdepth.kafka.errors import BrokerError
+from tests.kafka.broker import PASSWORD, USERNAME, free_ports
+from tests.kafka.workload import PARTITIONS, RECORDS
+
+
+def login(job, password):
+    return {
+        "bootstrap_servers": job.broker.login_servers,
+        "client": {
+            "security.protocol": "SASL_PLAINTEXT",
+            "sasl.mechanism": "PLAIN",
+            "sasl.username": USERNAME,
+            "debug": "conf,security,broker",
+        },
+        "environment": {"STREAMDEPTH_KAFKA__CLIENT__SASL_PASSWORD": password},
+    }
+
+
+def connect(servers, **client):
+    options = KafkaOptions(
+        bootstrap_servers=servers, input_topic="in", output_topic="out", client=client
+    )
+    clients.Clients(options).connect()
+
+
+def test_a_sasl_login_from_the_environment(job, undisturbed):
+    job.feed(RECORDS)
+    worker = job.run(**login(job, PASSWORD))
+    assert job.result() == undisturbed
+    assert "sasl.password" in worker.log
+    assert PASSWORD not in worker.log
+
+
+def test_a_wrong_password_is_named_as_the_cause_and_not_shown(job):
+    worker = job.start(**login(job, "wrong-horse"))
+    assert "refused the login" in worker.refusal()
+    assert "Invalid username or password" in worker.refusal()
+    assert "wrong-horse" not in worker.log
+
+
+def test_an_unreachable_broker(monkeypatch):
+    monkeypatch.setattr(clients, "CONNECT_SECONDS", 2)
+    servers = f"127.0.0.1:{free_ports(1)[0]}"
+    with pytest.raises(BrokerError, match=f"cannot reach a broker at {servers}.*refused"):
+        connect(servers)
+
+
+def test_a_listener_that_wants_a_login_or_does_not_speak_tls(broker, monkeypatch):
+    monkeypatch.setattr(clients, "CONNECT_SECONDS", 2)
+    with pytest.raises(BrokerError, match=r"security\.protocol"):
+        connect(broker.login_servers)
+    with pytest.raises(BrokerError, match="SSL"):
+        connect(broker.servers, security_protocol="SSL")
+
+
+def test_a_missing_certificate_file(job, tmp_path):
+    client = {"security.protocol": "SSL", "ssl.ca.location": str(tmp_path / "absent.pem")}
+    assert "kafka.client: " in job.start(client=client).refusal()
+    assert "ssl.ca.location" in job.workers[0].refusal()
+
+
+def test_a_missing_input_topic_is_not_created(job):
+    assert "topic 'misspelt' does not exist" in job.start(input_topic="misspelt").refusal()
+    assert job.broker.partitions("misspelt") == job.broker.partitions(job.state) == 0
+
+
+def test_the_other_topics_are_created(undisturbed_job):
+    job, broker = undisturbed_job, undisturbed_job.broker
+    assert broker.partitions(job.output) == broker.partitions(job.state) == PARTITIONS
+    assert broker.partitions(job.dead) == 1
+    assert broker.topic_setting(job.state, "cleanup.policy") == "compact"
+
+
+def test_an_existing_output_topic_may_have_fewer_partitions(job, undisturbed_job):
+    job.broker.create_topic(job.output, 3)
+    job.feed(RECORDS)
+    job.run()
+    assert {each.partition() for each in job.read(job.output)} == {0, 1, 2}
+    assert len(job.verdicts()) == len(undisturbed_job.verdicts())
+
+
+@pytest.mark.parametrize(
+    ("role", "setting", "value"),
+    [
+        ("state", "cleanup.policy", "delete"),
+        ("state", "cleanup.policy", "compact,delete"),
+        ("output", "cleanup.policy", "compact"),
+        ("dead", "max.message.bytes", "5000"),
+    ],
+)
+def test_a_topic_that_would_lose_records_is_refused(job, role, setting, value):
+    job.broker.create_topic(getattr(job, role), PARTITIONS, {setting: value})
+    assert f"{getattr(job, role)!r}: found {setting}={value}, expected" in job.start().refusal()

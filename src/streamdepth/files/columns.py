@@ -8,7 +8,7 @@ from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError
 from streamdepth.names import TIME, kind_of, quoted
 
-_NAMES_SHOWN = 30
+_NAMES_SHOWN = 100
 
 
 def unnamed(index: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def as_in_snapshot(batches: Iterable[Rows], features: frozenset[str]) -> Iterato
     for rows in batches:
         present = ~np.isnan(rows.values)
         if unwanted is None and present.any():
-            first = {rows.names[at] for at in np.flatnonzero(present[present.any(axis=1)][0])}
+            first = set(compress(rows.names, present[present.any(axis=1)][0]))
             unwanted = first - features if first & features else set()
         if unwanted:
             kept = [at for at, name in enumerate(rows.names) if name not in unwanted]

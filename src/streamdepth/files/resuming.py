@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
-from streamdepth import DepthMonitor, KeyedMonitor, load
 from streamdepth.config.input import InputOptions
 from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError, SnapshotError
 from streamdepth.files.columns import listed, loosely
+from streamdepth.online.alerting import DEFAULT_RATE
+from streamdepth.online.keyed import KeyedMonitor
+from streamdepth.online.monitor import DepthMonitor
 from streamdepth.pipeline import build_monitor, options_of
+from streamdepth.state import load
 
 _START_OVER = "or give --state another name to start afresh"
 
@@ -24,14 +27,14 @@ def starting_model(state: Path | None, config: Config) -> DepthMonitor | KeyedMo
     if isinstance(model, KeyedMonitor) != keyed:
         made, remedy = ("without", "drop") if keyed else ("with", "add")
         raise ConfigError(f"{state} was made {made} --key; {remedy} it, {_START_OVER}")
-    stored = options_of(model.monitor if isinstance(model, KeyedMonitor) else model)
+    wanted = _settings(fresh)
+    held = _settings(model.monitor if isinstance(model, KeyedMonitor) else model)
+    stated = [f"detector.{name}" for name in config.detector.model_fields_set]
+    stated += [f"monitor.{name}" for name in config.monitor.model_fields_set]
     differences = [
-        f"{table}.{name}: found {getattr(wanted, name)!r}, expected {getattr(held, name)!r}"
-        for table, wanted, held in zip(
-            ("detector", "monitor"), options_of(fresh), stored, strict=True
-        )
-        for name in sorted(getattr(config, table).model_fields_set)
-        if getattr(wanted, name) != getattr(held, name)
+        f"{key}: found {wanted[key]!r}, expected {held[key]!r}"
+        for key in sorted(stated)
+        if wanted[key] != held[key]
     ]
     differences += _left_features(features_of(model), config.input)
     if differences:
@@ -47,6 +50,15 @@ def features_of(model: DepthMonitor | KeyedMonitor) -> frozenset[str]:
     monitors = [model[key] for key in model] if isinstance(model, KeyedMonitor) else [model]
     names = {name for monitor in monitors for name in monitor.anomaly_detector._reference.names}
     return frozenset(map(str, names))
+
+
+def _settings(monitor: DepthMonitor) -> dict[str, object]:
+    detector, rule = options_of(monitor)
+    settings = {f"detector.{name}": value for name, value in detector}
+    settings |= {f"monitor.{name}": value for name, value in rule}
+    if rule.depth_threshold is None:
+        settings["monitor.false_alarm_rate"] = rule.false_alarm_rate or DEFAULT_RATE
+    return settings
 
 
 def _left_features(features: frozenset[str], options: InputOptions) -> list[str]:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streamdepth import DepthMonitor, KeyedMonitor, pipeline
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError, LimitError
 from streamdepth.files.columns import listed
@@ -15,6 +14,9 @@ from streamdepth.files.output import VerdictWriter
 from streamdepth.files.resuming import features_of
 from streamdepth.files.summary import Summary
 from streamdepth.names import quoted
+from streamdepth.online.keyed import KeyedMonitor
+from streamdepth.online.monitor import DepthMonitor
+from streamdepth.pipeline import judge, options_of
 from streamdepth.records import Rows
 
 if TYPE_CHECKING:
@@ -100,7 +102,7 @@ class Scoring:
     def _score(self, rows: Rows) -> None:
         first_row = self.summary.rows
         self.ahead_of_output = True
-        judged = pipeline.judge(self.model, rows.names, rows.values, rows.keys)
+        judged = judge(self.model, rows.names, rows.values, rows.keys)
         rows.problems.update(judged.refused)
         for shown, (position, problem) in enumerate(
             sorted(rows.problems.items()), self.summary.unreadable
@@ -150,7 +152,7 @@ class Scoring:
         if self._names_checked or not self.summary.rows:
             return
         self._names_checked = True
-        detector = pipeline.options_of(self.monitor)[0]
+        detector = options_of(self.monitor)[0]
         for message in self.summary.columns.unmatched(self._options, detector):
             tell(f"streamdepth: {message}")
 

@@ -123,7 +123,7 @@ def _episode_cells(episode: Episode) -> dict[str, str]:
         "start": moment(episode.start_row, episode.start_time),
         "end": moment(episode.end_row, episode.end_time),
         "alerts": f"{episode.alerts:,}",
-        "peak": f"{episode.peak_score:.3f} (row {episode.peak_row})",
+        "peak": f"{episode.peak_score:.4f} (row {episode.peak_row})",
         "cause": cause + "; became the new normal" * episode.adapted,
     }
 

@@ -1,0 +1,124 @@
+"""`streamdepth score` as a whole command: its rate, an alarm storm, and its memory.
+
+    python benchmarks/score_command.py [--gigabytes 5]
+
+Every figure is the CPU time or the peak memory of a separate process on one thread, with default
+options and output, on 10 normal columns. The command's time includes its start; the peer's counts
+only its loop. All files are made in a temporary folder and deleted.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+NAMES = [f"sensor{number}" for number in range(10)]
+ROWS, PEER_ROWS, BLOCK = 500_000, 30_000, 10_000
+ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+
+PEER = """
+import csv, itertools, sys, time
+from river import anomaly, preprocessing
+model = preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=0)
+start = time.process_time()
+with open(sys.argv[1], newline="") as file:
+    for row in itertools.islice(csv.DictReader(file), int(sys.argv[2])):
+        x = {name: float(text) for name, text in row.items()}
+        model.score_one(x)
+        model.learn_one(x)
+print(time.process_time() - start)
+"""
+
+
+@dataclass
+class Run:
+    rows: int
+    alerts: int
+    seconds: float
+    megabytes: float
+
+
+def block(form, shift=0.0):
+    draw = random.Random(0)
+    rows = ([round(draw.gauss(shift, 1), 6) for _ in NAMES] for _ in range(BLOCK))
+    if form == "jsonl":
+        return "".join(json.dumps(dict(zip(NAMES, row, strict=True))) + "\n" for row in rows)
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def write(path, rows, shift=0.0):
+    """One normal block, then the rest moved by `shift`. A block far outlasts the window."""
+    form = path.suffix[1:]
+    with path.open("w") as file:
+        file.write((",".join(NAMES) + "\n") * (form == "csv") + block(form))
+        rest = block(form, shift)
+        for _ in range(rows // BLOCK - 1):
+            file.write(rest)
+    return path
+
+
+def score(path, *flags):
+    command = [sys.executable, "-m", "streamdepth", "score", path, *flags]
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=ONE_THREAD, text=True, **streams) as process:
+        summary = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(summary)
+    found = (re.search(rf"^([\d,]+) {noun}", summary, re.MULTILINE) for noun in ("rows", "alert"))
+    rows, alerts = (int(match[1].replace(",", "")) if match else 0 for match in found)
+    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return Run(rows, alerts, usage.ru_utime + usage.ru_stime, peak)
+
+
+def rates(folder):
+    calm = write(folder / "calm.csv", ROWS)
+    never_adapt = folder / "never.toml"
+    never_adapt.write_text("[monitor]\nadapt_after = false\n")
+    command = [sys.executable, "-c", PEER, calm, str(PEER_ROWS)]
+    peer = PEER_ROWS / float(subprocess.check_output(command, env=ONE_THREAD))
+    runs = {
+        "`score`, CSV": score(calm),
+        "`score`, JSON Lines": score(write(folder / "calm.jsonl", ROWS)),
+        "`score`, CSV in an alarm storm": score(
+            write(folder / "storm.csv", ROWS, shift=20.0), "--config", never_adapt
+        ),
+    }
+    print("| Run | Alerts | Rows/s | Times the peer's rate | Times the calm run's time |")
+    print("|---|--:|--:|--:|--:|")
+    print(f"| `csv.DictReader` loop, `MinMaxScaler \\| HalfSpaceTrees` | | {peer:,.0f} | 1.0 | |")
+    for name, run in runs.items():
+        rate, slowdown = run.rows / run.seconds, run.seconds / runs["`score`, CSV"].seconds
+        print(
+            f"| {name} | {run.alerts / run.rows:.1%} | {rate:,.0f} | {rate / peer:.1f} "
+            f"| {slowdown:.1f} |"
+        )
+
+
+def memory(folder, gigabytes):
+    print("\n| File | Rows | Peak memory |\n|--:|--:|--:|")
+    for size in (0.01e9, gigabytes * 1e9):
+        path = write(folder / "large.csv", round(size / len(block("csv"))) * BLOCK)
+        run = score(path)
+        print(f"| {path.stat().st_size / 1e6:,.0f} MB | {run.rows:,} | {run.megabytes:.0f} MB |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--gigabytes", type=float, default=0.3, help="size of the large file")
+    gigabytes = parser.parse_args().gigabytes
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        score(write(folder / "first.csv", BLOCK))  # Fills the cache of compiled kernels.
+        rates(folder)
+        memory(folder, gigabytes)
+
+
+if __name__ == "__main__":
+    main()

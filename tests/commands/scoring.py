@@ -1,0 +1,55 @@
+"""Inputs for the tests of `streamdepth score`, and a way to run it in this process."""
+
+import io
+import json
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import numpy as np
+
+from streamdepth.cli import main
+from tests.files.reading import Pipe
+
+FAULT = range(450, 470)
+
+
+def plant(rows=600):
+    """Two pumps, with a fault in `heat` during `FAULT`."""
+    noise = np.random.RandomState(0).standard_normal((rows, 3)).round(4).tolist()
+    return [
+        {
+            "time": f"{row // 60:02}:{row % 60:02}",
+            "pump": "north" if row % 3 else "south",
+            "flow": flow,
+            "heat": heat + 40 * (row in FAULT),
+            "hum": hum,
+            "broken": int(row in FAULT),
+        }
+        for row, (flow, heat, hum) in enumerate(noise)
+    ]
+
+
+def as_csv(records):
+    lines = [records[0], *(record.values() for record in records)]
+    return "".join(",".join("" if c is None else str(c) for c in line) + "\n" for line in lines)
+
+
+def as_json(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def write(path, text):
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def score(*arguments, piped=()):
+    """Run the command, with the pieces of `piped` arriving on standard input."""
+    output, errors = io.TextIOWrapper(io.BytesIO()), io.StringIO()
+    pipe = io.TextIOWrapper(io.BufferedReader(Pipe(piped)))
+    with redirect_stdout(output), redirect_stderr(errors), patch.object(sys, "stdin", pipe):
+        status = main(["score", *map(str, arguments)])
+    verdicts = [json.loads(line) for line in output.buffer.getvalue().splitlines()]
+    return SimpleNamespace(status=status, verdicts=verdicts, said=errors.getvalue())

@@ -1,0 +1,117 @@
+"""What only a real process shows: pipes, signals and terminals."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from streamdepth import load
+from streamdepth.state import dumps
+from tests.commands.scoring import as_csv, plant, score, write
+
+pty = pytest.importorskip("pty", reason="needs POSIX signals and terminals")
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+
+
+@contextmanager
+def started(*arguments, **settings):
+    command = [sys.executable, "-m", "streamdepth", "score", *map(str, arguments)]
+    with subprocess.Popen(command, **PIPES | settings) as process:
+        watchdog = threading.Timer(300, process.kill)
+        watchdog.start()
+        try:
+            yield process
+        finally:
+            watchdog.cancel()
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def long_log(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("logs") / "log.csv", as_csv(plant(30_000)))
+
+
+def state_after(lines, rows, folder):
+    score("-", "--state", folder / "right", piped=[b"".join(lines[: rows + 1])])
+    return dumps(load(folder / "right"))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_live_pipe_answers_each_row_and_a_signal_saves_the_state(tmp_path, stop):
+    lines = as_csv(plant(150)).encode().splitlines(keepends=True)
+    with started("-", "--state", tmp_path / "state") as process:
+        process.stdin.write(lines[0])
+        for row, line in enumerate(lines[1:]):
+            process.stdin.write(line)
+            process.stdin.flush()
+            assert json.loads(process.stdout.readline())["row"] == row
+        process.send_signal(stop)
+        assert process.wait() == 1
+        said = process.stderr.read().decode()
+    assert "150 rows:" in said
+    assert said.endswith("streamdepth: interrupted\n")
+    assert "\x1b" not in said
+    assert dumps(load(tmp_path / "state")) == state_after(lines, 150, tmp_path)
+
+
+def test_ctrl_c_in_the_middle_of_a_write_keeps_state_and_output_in_step(long_log, tmp_path):
+    with started(long_log, "--state", tmp_path / "state") as process:
+        first = process.stdout.readline()  # The pipe fills up, so the rest is still to be written.
+        process.send_signal(signal.SIGINT)
+        verdicts = [json.loads(line) for line in [first, *process.stdout]]
+        assert process.wait() == 1
+    assert 1 < len(verdicts) < 30_000
+    lines = long_log.read_bytes().splitlines(keepends=True)
+    assert dumps(load(tmp_path / "state")) == state_after(lines, len(verdicts), tmp_path)
+
+
+def test_a_reader_that_leaves_gets_silence_and_no_state_runs_ahead(long_log, tmp_path):
+    with started(long_log, "--state", tmp_path / "state") as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read() == b""
+        assert process.wait() == 1
+    assert not (tmp_path / "state").exists()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_is_one_line(long_log):
+    with open("/dev/full", "wb") as full, started(long_log, stdout=full) as process:
+        assert process.stderr.read() == b"streamdepth: standard output: No space left on device\n"
+        assert process.wait() == 1
+
+
+def test_redirection_cannot_turn_the_input_into_the_output(tmp_path):
+    log = write(tmp_path / "log.csv", text := as_csv(plant(5)))
+    with log.open("rb") as file, started("-", "--output", log, stdin=file) as process:
+        assert process.wait() == 2
+    with log.open("ab") as file, started(log, stdout=file) as process:
+        assert process.wait() == 2
+    assert log.read_text() == text
+
+
+def test_a_terminal_gets_a_progress_bar(long_log, tmp_path):
+    screen, terminal = pty.openpty()
+    settings = {"stderr": terminal, "env": os.environ | {"TERM": "xterm", "TTY_COMPATIBLE": "1"}}
+    shown = b""
+    with started(long_log, "--output", tmp_path / "out.jsonl", **settings) as process:
+        os.close(terminal)
+        with suppress(OSError):  # That is how a terminal ends.
+            while more := os.read(screen, 4096):
+                shown += more
+        assert process.wait() == 0
+    os.close(screen)
+    assert b"100%" in shown.partition(b"30,000 rows:")[0]
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "streamdepth", "score", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "streamdepth.cli" in imported
+    assert not imported & {"numba", "river", "numpy"}

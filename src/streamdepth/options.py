@@ -135,7 +135,7 @@ class MonitorOptions(Table):
     false_alarm_rate: OrFalse[Annotated[Real, Field(gt=0, le=0.5)]] = None
     depth_threshold: OrFalse[Annotated[Real, Field(gt=0, le=1)]] = None
     protect_anomaly_detector: bool = True
-    adapt_after: OrFalse[Annotated[Whole, Field(ge=1, le=10**15)]] = 10_000
+    adapt_after: OrFalse[Annotated[Whole, Field(ge=1, le=10**15)]] = 5000
     confirm: OrFalse[tuple[Whole, Whole]] = None
 
     @model_validator(mode="after")

@@ -39,7 +39,7 @@ class Alerting(Stored):
         if not self.calibration["counted"][0]:
             rate, horizon, robust = self.rule[["rate", "horizon", "robust"]].item(0)
             scores = reference.held_out_outlyingness()
-            start_over(self.calibration, scores, rate, horizon, bool(robust))
+            start_over(self.calibration, scores, rate, horizon, bool(robust), reference.discrete)
 
     @property
     def threshold(self) -> float:
@@ -70,6 +70,7 @@ class Alerting(Stored):
             reference.policy,
             reference.learned,
             reference.due,
+            reference.discrete,
         )
         return count, anomalies, adapt
 

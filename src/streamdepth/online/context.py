@@ -11,28 +11,38 @@ from streamdepth.online.features import Names, arranged
 from streamdepth.online.stored import Stored
 from streamdepth.options import DetectorOptions
 
+# A feature wanders if a running mean over this many rows keeps this share of its variance.
+_WANDER_ROWS, _WANDER_SHARE = 50, 0.35
+# Its pace changes too, so even detrended it needs three times the room that the window shows.
+_WANDER_LEEWAY = 3.0**2
+
 
 class Context(Stored):
     """Turns readings into the rows that the reference holds and scores."""
 
     STORED = ("memory", "waiting", "early")
 
-    def __init__(self, options: DetectorOptions, names: Names) -> None:
-        self._options, self._names = options, names
+    def __init__(self, options: DetectorOptions) -> None:
+        self._options = options
+        self._names: Names = ()
         self._smoothing = options.smoothing or 1.0
-        self.memory = np.zeros((kernels.EARLIER + options.lags, len(names)))
-        self.memory[kernels.EARLIER :] = np.nan
-        if isinstance(options.detrend, list):
-            self.memory[kernels.DETRENDED] = [name in options.detrend for name in names]
+        self.memory = np.zeros((kernels.EARLIER + options.lags, 0))
         # With detrend="auto", the warm-up rows wait here until they show which features wander.
-        self.early = np.zeros((options.warm_up if options.detrend == "auto" else 0, len(names)))
+        self.early = np.zeros((options.warm_up if options.detrend == "auto" else 0, 0))
         self.waiting = 0
 
-    def widened(self, names: Names) -> "Context":
-        wider = Context(self._options, names)
-        wider.memory[:, [names.index(name) for name in self._names]] = self.memory
-        wider.early, wider.waiting = arranged(self._names, self.early, names), self.waiting
-        return wider
+    def widen(self, names: Names) -> None:
+        memory = arranged(self._names, self.memory, names)
+        np.nan_to_num(memory[: kernels.EARLIER], copy=False)
+        if isinstance(self._options.detrend, list):
+            memory[kernels.DETRENDED] = [name in self._options.detrend for name in names]
+        self.early = arranged(self._names, self.early, names)
+        self.memory, self._names = memory, names
+
+    def leeway(self, names: Names) -> Array:
+        """The variance granted to features that were found to wander."""
+        detrended = arranged(self._names, self.memory, names)[kernels.DETRENDED]
+        return detrended * (_WANDER_LEEWAY if self._options.detrend == "auto" else 0.0)
 
     def restore(self, state: dict[str, Any]) -> None:
         if not len(state["early"]):
@@ -58,13 +68,15 @@ class Context(Stored):
 
 
 def _wanders(column: Array) -> bool:
-    """Whether a running mean keeps most of the variance, so that the warm-up understates it."""
+    """Whether a running mean keeps much of the variance, so that the warm-up understates it."""
     values = column[np.abs(column) < OFF_SCALE]
-    span = min(kernels.TREND_ROWS, len(values) // 4)
+    span = min(_WANDER_ROWS, len(values) // 4)
     if span < 5:
         return False
     values = np.clip(values, *np.quantile(values, [0.01, 0.99])) - np.median(values)
     if not values.any():
         return False
     values /= np.abs(values).max()
-    return bool(np.convolve(values, np.ones(span) / span, "valid").var() > 0.5 * values.var())
+    return bool(
+        np.convolve(values, np.ones(span) / span, "valid").var() > _WANDER_SHARE * values.var()
+    )

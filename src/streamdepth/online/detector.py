@@ -113,9 +113,9 @@ class DepthDetector(base.AnomalyDetector):
         self.seed = seed
         self._options = options = DetectorOptions.checked(dict(vars(self)), "DepthDetector")
         self._reader = FeatureReader()
-        self._reference = Reference(options, ())
         temporal = options.lags or options.smoothing or options.detrend
-        self._context = Context(options, ()) if temporal else None
+        self._context = Context(options) if temporal else None
+        self._reference = Reference(options, self._context)
 
     def learn_one(self, x: Mapping[Any, Any]) -> None:
         """Add a row to the reference."""
@@ -219,7 +219,8 @@ class DepthDetector(base.AnomalyDetector):
     def _widen(self, names: Names) -> None:
         self._reference.widen(names)
         self._reader = self._reader.widened(names)
-        self._context = self._context and self._context.widened(names)
+        if self._context:
+            self._context.widen(names)
 
     def _stored(self) -> dict[str, Any]:
         return {

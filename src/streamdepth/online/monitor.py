@@ -12,7 +12,6 @@ from streamdepth.online.alerting import Alerting
 from streamdepth.online.detector import DepthDetector, score_of
 from streamdepth.online.explaining import causes
 from streamdepth.online.features import Names
-from streamdepth.online.reference import Reference
 from streamdepth.online.results import Verdict, Verdicts
 from streamdepth.online.scorers.notions import NOTIONS
 from streamdepth.online.sheet import Sheet
@@ -39,7 +38,8 @@ class DepthMonitor(base.AnomalyFilter):
 
     Examples
     --------
-    >>>     >>> from streamdepth import DepthMonitor
+    >>> import numpy as np
+    >>> from streamdepth import DepthMonitor
     >>> monitor = DepthMonitor(false_alarm_rate=0.001)
     >>> for flow, heat in np.random.RandomState(0).normal(size=(500, 2)):
     ...     verdict = monitor.observe_one({"flow": flow, "heat": heat})
@@ -57,7 +57,7 @@ class DepthMonitor(base.AnomalyFilter):
         false_alarm_rate: float | None = None,
         depth_threshold: float | None = None,
         protect_anomaly_detector: bool = True,
-        adapt_after: int | None = 10_000,
+        adapt_after: int | None = 5000,
         confirm: tuple[int, int] | None = None,
     ) -> None:
         detector = DepthDetector() if anomaly_detector is None else anomaly_detector
@@ -139,8 +139,8 @@ class DepthMonitor(base.AnomalyFilter):
 
     def _judge(self, rows: Array, trends: Array | None, sheet: Sheet, first: int) -> None:
         detector, start = self.anomaly_detector, 0
+        reference = detector._reference
         while start < len(rows):
-            reference = detector._reference
             if warming := detector._rows_until_warm:  # after adapting to too few rows
                 reference.learn(rows[start : start + warming])
                 self._calibrate()
@@ -162,11 +162,14 @@ class DepthMonitor(base.AnomalyFilter):
             start += count
             if adapt:
                 sheet.note(first + start - 1, adapted=True)
-                detector._reference = Reference(detector._options, reference.names)
-                detector._reference.learn(self._alerting.start_over())
+                reference.forget()
+                reference.learn(self._alerting.start_over())
                 self._calibrate()
-            else:
+            elif reference.learned >= reference.due:
                 reference.refresh_if_due()
+                if reference.is_final:  # Scores so far came from a part of the window.
+                    self._alerting.start_over()
+                    self._calibrate()
 
     def _stored(self) -> dict[str, Any]:
         self._alerting.follow(self.anomaly_detector._reference)

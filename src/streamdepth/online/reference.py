@@ -6,7 +6,9 @@ import numpy as np
 
 from streamdepth.errors import LimitError
 from streamdepth.kernels.jit import Array
+from streamdepth.kernels.stream.frame import LEEWAY
 from streamdepth.kernels.stream.window import admit_rows
+from streamdepth.online.context import Context
 from streamdepth.online.features import Names, arranged
 from streamdepth.online.scorers.base import Scorer
 from streamdepth.online.scorers.notions import NOTIONS
@@ -15,9 +17,8 @@ from streamdepth.options import DetectorOptions, Window
 
 MAX_COLUMNS = 4096
 MAX_WINDOW_BYTES = 2 * 1024**3
-NEVER = 2**62
-_FOLDS = 5
-_MOST_HELD_OUT = 1000  # rows scored per fold
+_NEVER = 2**62
+_MOST_HELD_OUT = 500  # rows scored per fold
 
 
 class Reference(Stored):
@@ -25,16 +26,15 @@ class Reference(Stored):
 
     STORED = ("learned", "due", "stage", "cycle_start")
 
-    def __init__(self, options: DetectorOptions, names: Names) -> None:
-        self._options, self.names = options, names
+    def __init__(self, options: DetectorOptions, context: Context | None) -> None:
+        self._options, self._context = options, context
+        self.names: Names = ()
         self._span = options.lags + 1
-        self.window = np.zeros((options.window_size, len(names) * self._span))
+        self.window = np.zeros((options.window_size, 0))
         kind = get_args(Window).index(options.window)
         self.policy = (kind, options.seed, options.recency or float("inf"))
-        self.learned = self.stage = self.cycle_start = 0
-        self.due = options.warm_up
-        self.scorer: Scorer | None = None  # until warm
         self._sliding = options.window == "sliding"
+        self.forget()
 
     @staticmethod
     def _check_room(options: DetectorOptions, features: int) -> None:
@@ -63,6 +63,20 @@ class Reference(Stored):
     @property
     def rows(self) -> Array:
         return self.window[: self.learned]
+
+    @property
+    def is_final(self) -> bool:
+        """Whether a fixed window is full and fitted."""
+        return self.due == _NEVER
+
+    @property
+    def discrete(self) -> bool:
+        return self.scorer is not None and self.scorer.discrete
+
+    def forget(self) -> None:
+        self.learned = self.stage = self.cycle_start = 0
+        self.due = self._options.warm_up
+        self.scorer: Scorer | None = None  # until warm
 
     def widen(self, names: Names) -> None:
         """Make room for new features. The scorer takes them up when its next cycle begins."""
@@ -120,7 +134,7 @@ class Reference(Stored):
         while self.learned >= self.due:
             scorer, options = self.scorer, self._options
             if options.window == "fixed" and self.learned >= options.window_size:
-                self.scorer, self.due = self._fitted(self.rows), NEVER
+                self.scorer, self.due = self._fitted(self.rows), _NEVER
                 return
             if scorer is None or (self.stage == 0 and scorer.names != self.names):
                 scorer = self.scorer = self._fitted(self.rows)
@@ -138,7 +152,10 @@ class Reference(Stored):
                 self.due = min(self.due, options.window_size)
 
     def _new_scorer(self, names: Names) -> Scorer:
-        return NOTIONS[self._options.notion].scorer(self._options, names)
+        scorer = NOTIONS[self._options.notion].scorer(self._options, names)
+        if self._context:
+            scorer.frame[LEEWAY] = np.repeat(self._context.leeway(names), self._span)
+        return scorer
 
     def _fitted(self, rows: Array) -> Scorer:
         scorer = self._new_scorer(self.names)
@@ -150,8 +167,8 @@ class Reference(Stored):
         rows = self.rows
         if len(rows) < 2:
             return self.outlyingness(rows)
-        scores = []
-        for fold in np.array_split(np.arange(len(rows)), min(_FOLDS, len(rows))):
+        scores, folds = [], 10 if rows.shape[1] <= 128 else 3  # A fit grows with the width cubed.
+        for fold in np.array_split(np.arange(len(rows)), min(folds, len(rows))):
             thinned = fold[:: 1 + (len(fold) - 1) // _MOST_HELD_OUT]
             scores.append(self._fitted(np.delete(rows, fold, axis=0)).outlyingness(rows[thinned]))
         return np.concatenate(scores)

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamdepth.kernels.jit import Array, kernel
 from streamdepth.kernels.stream.calibration import count_score, p_value, rebuild, rebuild_due
-from streamdepth.kernels.stream.window import admit
+from streamdepth.kernels.stream.window import FIXED, admit
 
 QUARANTINE = 32  # rows; an alarm also ends by the outlying rows among this many
 ONSET = 16  # an alarm becomes lasting by the outlying rows among this many
@@ -88,12 +88,15 @@ def decide(
     policy: tuple[int, int, float],
     learned: int,
     due: int,
+    discrete: bool,
 ) -> tuple[int, int, int, bool]:
     """Decide on rows until the reference is due for a refresh, or a new normal is accepted.
 
     Returns the rows decided, the reference's new count, the anomalies, and whether to adapt.
     """
     rule, alarm, calibration = rules[0], alarms[0], calibrations[0]
+    training = policy[0] == FIXED and learned < len(window)  # its first rows are normal by decree
+    protect = rule.protect and not training
     anomalies = 0
     slot = alarm.judged % len(recent)
     for row in range(len(rows)):
@@ -105,10 +108,10 @@ def decide(
         decision.episode = _track(rule, alarm, flags, score > threshold)
         anomalies += decision.episode > 0
 
-        if not rule.protect:
+        if not protect:
             admit(window, policy, learned, rows, row)
             learned += 1
-        if rule.protect and alarm.lasting:
+        if protect and alarm.lasting:
             alarm.held = 0
         elif alarm.held < QUARANTINE:
             alarm.held += 1
@@ -118,8 +121,8 @@ def decide(
                 equal += alarm.scores[other] == released
             count_score(calibration, released, equal > 1)
             if rebuild_due(calibration):
-                rebuild(calibration, rule.rate, rule.horizon, rule.robust != 0)
-            if rule.protect and (rule.robust or not released_outlying):
+                rebuild(calibration, rule.rate, rule.horizon, rule.robust != 0, discrete)
+            if protect and (rule.robust or not released_outlying):
                 oldest = (
                     slot - QUARANTINE if slot >= QUARANTINE else slot - QUARANTINE + len(recent)
                 )
@@ -131,7 +134,8 @@ def decide(
         alarm.judged += 1
         slot = slot + 1 if slot + 1 < len(recent) else 0
 
-        if rule.adapt_after and alarm.lasting >= _patience(rule, learned, len(window), len(recent)):
+        patience = _patience(rule, learned, len(window), len(recent))
+        if rule.adapt_after and alarm.lasting >= patience and not training:
             decision.adapted = True
             return row + 1, learned, anomalies, True
         if learned >= due:

@@ -31,7 +31,6 @@ CALIBRATION = np.dtype(
         ("rebuilt_at", "i8"),
         ("low", "i8"),  # bins below and from `high` on are empty
         ("high", "i8"),
-        ("ties", "f8"),  # the part of the counts that repeated a recent score
         ("mass", "f8"),  # the counts, less pollution
         ("tail_start", "f8"),
         ("tail_mass", "f8"),
@@ -60,7 +59,6 @@ def count_score(state: Any, outlyingness: float, tied: bool) -> None:
     state.counted += 1
     if index < _BINS:
         state.counts[index] += 1
-        state.ties += tied
         state.low, state.high = min(state.low, index), max(state.high, index + 1)
 
 
@@ -80,7 +78,7 @@ def p_value(state: Any, outlyingness: float) -> float:
 
 
 @kernel(_nrt=False)
-def rebuild(state: Any, rate: float, horizon: float, screen: bool) -> None:
+def rebuild(state: Any, rate: float, horizon: float, screen: bool, discrete: bool) -> None:
     """Fade the counts, and derive the p-values and the threshold from them."""
     counts, above = state.counts, state.above
     fade = 1.0
@@ -89,7 +87,6 @@ def rebuild(state: Any, rate: float, horizon: float, screen: bool) -> None:
         young = (state.rebuilt_at / state.counted) ** 2
         fade = min(young, math.exp((state.rebuilt_at - state.counted) / horizon))
     state.rebuilt_at = state.counted
-    state.ties *= fade
     while state.high > state.low and counts[state.high - 1] < 1e-3:
         state.high -= 1
         counts[state.high] = above[state.high] = 0
@@ -103,7 +100,7 @@ def rebuild(state: Any, rate: float, horizon: float, screen: bool) -> None:
         running += counts[np.uintp(index)]
         above[np.uintp(index)] = running
     while screen:
-        fence = _fence(above, low, high, state.ties > 0.05 * running)
+        fence = _fence(above, low, high, discrete)
         if fence == high:
             break
         polluted = above[fence]
@@ -174,7 +171,9 @@ def _fit_tail(state: Any, high: int, rate: float) -> None:
 
 
 @kernel
-def start_over(states: Any, scores: Any, rate: float, horizon: float, screen: bool) -> None:
+def start_over(
+    states: Any, scores: Any, rate: float, horizon: float, screen: bool, discrete: bool
+) -> None:
     """Begin an empty calibration with some held-out scores."""
     state = states[0]
     state.low = _BINS
@@ -183,4 +182,4 @@ def start_over(states: Any, scores: Any, rate: float, horizon: float, screen: bo
         for earlier in range(max(0, i - 32), i):
             tied |= scores[earlier] == scores[i]
         count_score(state, scores[i], tied)
-    rebuild(state, rate, horizon, screen)
+    rebuild(state, rate, horizon, screen, discrete)

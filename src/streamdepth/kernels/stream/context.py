@@ -10,9 +10,13 @@ DETRENDED = 0  # 1 or 0
 SEEN = 1  # usable readings so far
 TREND = 2
 SMOOTHED = 3
-EARLIER = 4  # from this row on, earlier outputs, the latest first
+READING = 4  # the last usable one
+ECHO = 5  # the weight, in SMOOTHED, of whatever came before READING began to repeat
+EARLIER = 6  # from this row on, earlier outputs, the latest first
 
-TREND_ROWS = 50
+TREND_ROWS = 20
+# A switch would approach its new state for ever, by ever smaller steps that pass for its scale.
+_SETTLED = 0.1
 
 
 @kernel
@@ -34,7 +38,10 @@ def transform(rows: Array, memory: Array, smoothing: float, advance: bool) -> tu
                 if advance and usable:
                     memory[TREND, j] = trend + value / min(seen, TREND_ROWS)
             weight = max(smoothing, 1 / seen)  # a plain mean at first, not an echo of row one
-            if usable and weight < 1:
+            echo = (1 - weight) * (memory[ECHO, j] if value == memory[READING, j] else 1.0)
+            if advance and usable:
+                memory[READING, j], memory[ECHO, j] = value, echo
+            if usable and echo > _SETTLED * (1 - weight):
                 value = memory[SMOOTHED, j] + weight * (value - memory[SMOOTHED, j])
             out[row, j * span] = value
             for lag in range(1, span):

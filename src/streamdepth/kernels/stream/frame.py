@@ -18,14 +18,16 @@ INVERSE = 2  # 1 / SCALE, or 0 while the column has too few values to be judged
 NOISE = 3  # variance granted to the column on its own, in units of SCALE squared
 LEARNED_SCALE = 4  # SCALE when the column last varied, or 0
 MAY_RISE, MAY_FALL = 5, 6  # how far a reading may be moved to make its row look ordinary
-PRECISION = 7  # from this row on, the inverse scatter of the standardised columns
+LEEWAY = 7  # the least NOISE, for a column that is known to outgrow its window
+PRECISION = 8  # from this row on, the inverse scatter of the standardised columns
 
 MAD_PER_SIGMA = 0.6744897501960817
 FARTHEST = 1e18  # scores exactly 1, and stays finite in float32 when weighted and summed
 _CONSTANT_SHARE = 0.01  # of its magnitude, as the scale of a column that never varied
 _CONSTANT_AT_ZERO = 0.001
 _SCALE_MEMORY = 0.8  # kept at each refresh by a column that has stopped varying
-_TIE_NOISE = 0.25
+_MOSTLY_TIED = 0.4
+_USUAL_STEP = 3.0  # the most standard deviations that a tied column's usual step may count for
 _FEWEST_VALUES = 16
 _MOST_SWEEPS = 30
 
@@ -56,7 +58,7 @@ def _nearest(values: Array, centre: float, rank: int) -> float:
 
 @kernel(_nrt=False)
 def _locate(values: Array) -> tuple[float, float, float]:
-    """The median of sorted values, their scale (0 if constant), and the share tied with it.
+    """The median of sorted values, their scale (0 if constant), and the noise that ties call for.
 
     The MAD of a mostly tied column is zero. So the scale is the median of the deviations that are
     not zero, divided by where that quantile lies in a normal: without ties, the usual scaled MAD.
@@ -74,12 +76,17 @@ def _locate(values: Array) -> tuple[float, float, float]:
     lower = _nearest(values, median, tied + (others + 1) // 2)
     typical = (lower + _nearest(values, median, tied + others // 2 + 1)) / 2
     radius = _normal_radius(others / count / 2) if tied else MAD_PER_SIGMA
-    return median, typical / radius, tied / count
+    return (
+        median,
+        typical / radius,
+        (min(tied / count / _MOSTLY_TIED, 1) * radius / _USUAL_STEP) ** 2,
+    )
 
 
 @kernel
-def fit_frame(sample: Array, frame: Array) -> None:
-    """Estimate every column's centre, scale and noise from a sample."""
+def fit_frame(sample: Array, frame: Array) -> bool:
+    """Estimate every column's centre, scale and noise; return whether any is much tied."""
+    discrete = False
     count, width = sample.shape
     table = new_table(sortable_rows(count), np.float64)
     present = np.empty(LANES, np.int64)
@@ -94,15 +101,16 @@ def fit_frame(sample: Array, frame: Array) -> None:
                 table[row, lane] = value if value == value else np.inf
         sort_lanes(table, count)
         for lane in range(lanes):
-            _fit_column(table[: present[lane], lane], count, frame[:, first + lane])
+            discrete |= _fit_column(table[: present[lane], lane], count, frame[:, first + lane])
+    return discrete
 
 
 @kernel(_nrt=False)
-def _fit_column(values: Array, rows: int, column: Array) -> None:
+def _fit_column(values: Array, rows: int, column: Array) -> bool:
     if len(values) < min(_FEWEST_VALUES, (rows + 1) // 2):
         column[INVERSE], column[NOISE] = 0.0, 1.0
-        return
-    centre, scale, tied = _locate(values)
+        return False
+    centre, scale, tie_noise = _locate(values)
     if scale > 1e-300:
         column[LEARNED_SCALE] = scale
     else:
@@ -114,7 +122,8 @@ def _fit_column(values: Array, rows: int, column: Array) -> None:
         scale = max(scale, column[LEARNED_SCALE])
     column[CENTRE], column[SCALE], column[INVERSE] = centre, scale, 1 / scale
     # Ties and filled-in gaps would otherwise pass for exact relations between columns.
-    column[NOISE] = max(_TIE_NOISE * tied**2, (1 - len(values) / rows) ** 3)
+    column[NOISE] = max(tie_noise, (1 - len(values) / rows) ** 3, column[LEEWAY])
+    return tie_noise > 0.01 and column[LEARNED_SCALE] > 0
 
 
 @kernel(_nrt=False, forceinline=True)

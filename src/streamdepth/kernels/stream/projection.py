@@ -12,11 +12,13 @@ from streamdepth.kernels.stream.directions import (
     EXTRA_ROWS,
     OFFSET,
     aim,
+    project,
     project_sorted,
     to_float32,
 )
 from streamdepth.kernels.stream.frame import MAD_PER_SIGMA, NOISE, standardise
 from streamdepth.kernels.stream.lanes import (
+    LANES,
     larger,
     largest,
     load,
@@ -25,6 +27,7 @@ from streamdepth.kernels.stream.lanes import (
     root,
     spread,
     store,
+    total,
 )
 from streamdepth.kernels.stream.sorting import (
     radius_holding,
@@ -38,7 +41,9 @@ from streamdepth.kernels.stream.sorting import (
 _WIDE_SHARE = 0.95
 _MAD_PER_WIDE_RADIUS = MAD_PER_SIGMA / 1.959964
 _COLUMN_DISCOUNT = 0.85
-_COLUMN_NOISE = 32.0
+_COLUMN_NOISE = 16.0
+_RADIAL_DISCOUNT = 0.9
+_TYPICAL_RADIAL = 3.5  # standard deviations
 
 
 @kernel
@@ -81,13 +86,33 @@ def refresh_groups(
         store(table, top + width + BELOW, spread(-weight) / larger(below, root(floor)))
 
 
+@kernel(_nrt=False)
+def refresh_radial(radial: Array, whitening: Array, frame: Array, shrinkage: float) -> None:
+    """Fill the table whose projections of a row have the length of its radial outlyingness.
+
+    That stands in for the one direction which no fixed set holds, the row's own whitened one,
+    with the scale that the robust scatter predicts. It is discounted to about the size of the
+    largest random projection, so that it does not drown a fault in a single column.
+    """
+    width = len(whitening)
+    mean_square = 0.0  # the trace of the whitened scatter
+    for k in range(width):
+        for j in range(k + 1):
+            mean_square -= whitening[k, j] ** 2 * (frame[NOISE, j] + shrinkage)
+        mean_square += 1
+    weight = min(_RADIAL_DISCOUNT, _TYPICAL_RADIAL / np.sqrt(max(mean_square, 1))) / MAD_PER_SIGMA
+    for k in range(width):
+        for j in range(k + 1):
+            radial[k // LANES * (width + EXTRA_ROWS) + j, k % LANES] = weight * whitening[k, j]
+
+
 @kernel(_nrt=False, forceinline=True)
 def _scaled(deviation: Any, table: Array, extra: int) -> Any:
     return larger(deviation * load(table, extra + ABOVE), deviation * load(table, extra + BELOW))
 
 
 @kernel(_nrt=False, forceinline=True)
-def _outlyingness(point: Array, table: Array) -> float:
+def _outlyingness(point: Array, table: Array, radial: Array) -> float:
     width = len(point)
     stride = width + EXTRA_ROWS
     worst = spread(0.0)
@@ -104,37 +129,49 @@ def _outlyingness(point: Array, table: Array) -> float:
         ab = larger(_scaled(a, table, extra), _scaled(b, table, extra + stride))
         cd = larger(_scaled(c, table, extra + 2 * stride), _scaled(d, table, extra + 3 * stride))
         worst = larger(worst, larger(ab, cd))
-    return largest(worst)
+    squares = spread(0.0)
+    for top in range(0, len(radial), stride):
+        whitened = project(point, radial, top, load(radial, top + width + OFFSET))
+        squares = multiply_add(whitened, whitened, squares)
+    return max(largest(worst), np.sqrt(min(total(squares), np.float32(1e36))))
+
+
+@kernel
+def score_rows(rows: Array, frame: Array, forgiving: bool, table: Array, radial: Array) -> Array:
+    count, width = rows.shape
+    out, wide, narrow = np.empty(count), np.empty(width), np.empty(width, np.float32)
+    _score_into(out, rows, frame, forgiving, table, radial, wide, narrow)
+    return out
+
+
+@kernel(nogil=False)  # The call is shorter than handing over the GIL.
+def score_packed(
+    packed: bytes, frame: Array, forgiving: bool, table: Array, radial: Array
+) -> float:
+    """`score_rows` for one row of packed doubles, which is quicker to make than an array."""
+    width = frame.shape[1]
+    readings, work = np.frombuffer(packed, np.float64), np.empty((4, width))
+    for j in range(width):
+        work[0, j] = readings[j]
+    _score_into(
+        work[3], work[:1], frame, forgiving, table, radial, work[1], work[2].view(np.float32)
+    )
+    return work[3, 0]
 
 
 @kernel(_nrt=False)
 def _score_into(
-    rows: Array, frame: Array, forgiving: bool, table: Array, wide: Array, narrow: Array, out: Array
+    out: Array,
+    rows: Array,
+    frame: Array,
+    forgiving: bool,
+    table: Array,
+    radial: Array,
+    wide: Array,
+    narrow: Array,
 ) -> None:
     for row in range(len(rows)):
         standardise(rows, row, frame, forgiving, wide)
         for j in range(len(wide)):
             narrow[j] = wide[j]
-        out[row] = _outlyingness(narrow, table)
-
-
-@kernel
-def score_rows(rows: Array, frame: Array, forgiving: bool, table: Array) -> Array:
-    width = rows.shape[1]
-    out = np.empty(len(rows))
-    _score_into(rows, frame, forgiving, table, np.empty(width), np.empty(width, np.float32), out)
-    return out
-
-
-@kernel(nogil=False)  # shorter than handing over the GIL
-def score_packed(packed: bytes, frame: Array, forgiving: bool, table: Array) -> float:
-    """`score_rows` for one row of packed doubles, which is quicker to make than an array."""
-    width = frame.shape[1]
-    readings = np.frombuffer(packed, np.float64)
-    work = np.empty((4, width))
-    for j in range(width):
-        work[0, j] = readings[j]
-    _score_into(
-        work[:1], frame, forgiving, table, work[1], work[2].view(np.float32)[:width], work[3]
-    )
-    return work[3, 0]
+        out[row] = _outlyingness(narrow[: len(wide)], table, radial)

@@ -14,13 +14,13 @@ from streamdepth.online.stored import Stored
 from streamdepth.options import DetectorOptions
 
 # Little shrinkage shows a broken physical relation; more keeps noise in the scatter from showing.
-_TIGHT, _LOOSE = 1e-4, 0.2
+_TIGHT, LOOSE = 1e-4, 0.2
 
 
 class Scorer(Stored, ABC):
     """Gives each row an outlyingness: at least 0, on the scale of a distance, falling with depth."""
 
-    STORED: ClassVar[tuple[str, ...]] = ("frame", "whitenings", "shrinkage")
+    STORED: ClassVar[tuple[str, ...]] = ("frame", "whitenings", "shrinkage", "discrete")
     stages = 1  # the steps into which a refresh is divided
 
     def __init__(self, options: DetectorOptions, names: Names) -> None:
@@ -31,6 +31,7 @@ class Scorer(Stored, ABC):
         self.frame[frames.PRECISION :] = np.eye(self.width)
         self.whitenings = np.zeros((2, self.width, self.width))
         self.shrinkage = _TIGHT
+        self.discrete = False  # whether some column moves in steps, which leaves gaps in the scores
         tolerance, sides = options.tolerance or {}, options.sides or {}
         for row, side in ((frames.MAY_RISE, "rise"), (frames.MAY_FALL, "fall")):
             slack = [np.inf if sides.get(n) == side else tolerance.get(n, 0.0) for n in names]
@@ -62,12 +63,12 @@ class Scorer(Stored, ABC):
     def _fit_frame(self, rows: Array, draw: int) -> Array:
         """Estimate the frame and the whitenings, and return the sample, standardised."""
         sample = draw_sample(rows, self.sample_size, self._options.seed, draw)
-        frames.fit_frame(sample, self.frame)
+        self.discrete = frames.fit_frame(sample, self.frame)
         points, noise = frames.standardise_rows(sample, self.frame, False), self.frame[frames.NOISE]
         # With few rows to a column, the smallest variances of a sample are far too small.
         self.shrinkage = min(max(_TIGHT, 0.1 * (self.width / len(sample)) ** 2), 1.0)
         scatter = robust_scatter(points, noise, self.shrinkage)
         self.whitenings[0] = whitener(scatter, noise, self.shrinkage)
-        self.whitenings[1] = whitener(scatter, noise, max(_LOOSE, self.shrinkage))
+        self.whitenings[1] = whitener(scatter, noise, max(LOOSE, self.shrinkage))
         self.frame[frames.PRECISION :] = precision_of(self.whitenings[0])
         return points

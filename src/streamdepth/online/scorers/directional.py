@@ -12,7 +12,7 @@ from streamdepth.kernels.stream.frame import PRECISION
 from streamdepth.kernels.stream.lanes import LANES, new_table
 from streamdepth.kernels.stream.whitening import whitened_lengths
 from streamdepth.online.features import Names
-from streamdepth.online.scorers.base import Scorer
+from streamdepth.online.scorers.base import LOOSE, Scorer
 from streamdepth.online.scorers.scales import VanishingScale
 from streamdepth.options import DetectorOptions
 
@@ -37,8 +37,12 @@ class _DirectionalScorer(Scorer):
         self._groups = len(self._normals) - (-self.width // LANES)
         blocks = -(-self._groups // BLOCK)
         self.stages = 1 + blocks
-        self.table = new_table(blocks * BLOCK * (self.width + EXTRA_ROWS), np.float32)
-        self.table[:] = 0
+        self.table = self._new_table(blocks * BLOCK)
+
+    def _new_table(self, groups: int) -> Array:
+        table = new_table(groups * (self.width + EXTRA_ROWS), np.float32)
+        table[:] = 0
+        return table
 
     def fit(self, rows: Array, draw: int) -> None:
         self._refresh_groups(self._fit_frame(rows, draw), 0, self._groups)
@@ -60,6 +64,22 @@ class _DirectionalScorer(Scorer):
 class ProjectionScorer(_DirectionalScorer):
     """The largest deviation from the median, in MADs, or in one-sided ones if asymmetric."""
 
+    STORED = (*_DirectionalScorer.STORED, "radial")
+    _WELL_COVERED = 4  # up to this many columns, random directions miss next to nothing
+
+    def __init__(self, options: DetectorOptions, names: Names) -> None:
+        super().__init__(options, names)
+        self._asymmetric = options.notion == "asymmetric_projection"
+        needless = self._asymmetric or self.width <= self._WELL_COVERED
+        self.radial = self._new_table(0 if needless else -(-self.width // LANES))
+
+    def _fit_frame(self, rows: Array, draw: int) -> Array:
+        points = super()._fit_frame(rows, draw)
+        if len(self.radial):
+            shrinkage = max(LOOSE, self.shrinkage)
+            projection.refresh_radial(self.radial, self.whitenings[1], self.frame, shrinkage)
+        return points
+
     def _refresh_groups(self, points: Array, first: int, stop: int) -> None:
         projection.refresh_groups(
             points,
@@ -70,14 +90,14 @@ class ProjectionScorer(_DirectionalScorer):
             self.whitenings,
             self.frame,
             self.shrinkage,
-            self._options.notion == "asymmetric_projection",
+            self._asymmetric,
         )
 
     def outlyingness(self, rows: Array) -> Array:
-        return projection.score_rows(rows, self.frame, self.forgiving, self.table)
+        return projection.score_rows(rows, self.frame, self.forgiving, self.table, self.radial)
 
     def outlyingness_packed(self, packed: bytes) -> float:
-        return projection.score_packed(packed, self.frame, self.forgiving, self.table)
+        return projection.score_packed(packed, self.frame, self.forgiving, self.table, self.radial)
 
 
 class HalfspaceScorer(_DirectionalScorer):

@@ -19,6 +19,10 @@ class DistanceScale:
     def outlyingness(self, depth: Array) -> Array:
         return (1 / depth - 1) ** (1 / self.power)
 
+    def ranked(self, depth: Array, distance: Array) -> Array:
+        """The outlyingness; the distance stands in where no depth was found."""
+        return np.where(depth > 0, self.outlyingness(np.maximum(depth, 1e-300)), distance)
+
 
 class VanishingScale:
     """For notions that reach 0. Rows of depth 0 follow all others, in the order of a distance."""

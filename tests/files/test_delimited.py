@@ -107,6 +107,7 @@ def test_a_quoted_cell_may_hold_line_ends_but_stray_quotes_swallow_no_rows():
     table = read('a,note,b\n1,"one\n\ntwo",2\n3,"x\ny",4\n5,z,6\n')
     assert table.rows == [{"a": 1, "b": 2}, {"a": 3, "b": 4}, {"a": 5, "b": 6}]
     assert table.lines == [2, 5, 7]
+    assert read('a,note\n1,"one\ntwo, three"\n').rows == [{"a": 1}]
     table = read('a,b,note\n1,2,\n3,4,"x\n5,6,\n7,8,y"\n')
     assert table.rows == [{"a": 1, "b": 2}, {}, {"a": 5, "b": 6}, {"a": 7, "b": 8}]
 
@@ -143,3 +144,20 @@ def test_a_mistyped_column_gets_a_suggestion():
 
 def test_a_first_row_without_numbers_is_a_row_even_without_a_header():
     assert read("?,?\n1,2\n").rows == [{}, {"col0": 1, "col1": 2}]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_odd_lines_read_the_same_wherever_reads_are_cut(seed):
+    draw = random.Random(seed)
+    odd = ["", ",,", " , ,", "time,a,b", "# a,b,c", "Total,1,2", '"x,1,2', 'y",1,2', "1,2", "```"]
+    odd += ["10:00, x ,1", "10:00,1,2,3", ",1,2", "10:00,-0, 2", "10:00,1,\udcff", '10:00,"1",2']
+    lines = [draw.choice(odd) if draw.random() < 0.15 else f"10:00,{n}.5,2" for n in range(200)]
+    text = "\n".join(["time,a,b", "10:00,1,2", *lines])
+    table = read(text.encode(errors="surrogateescape"))
+    assert table.problems
+    sound = [n + 0.5 for n, line in enumerate(lines) if line not in odd]
+    assert [row["a"] for row in table.rows if row.get("a", 0) % 1] == sound
+
+
+def test_minus_zero_keeps_its_sign():
+    assert math.copysign(1, read("a,b\n-0,1\n").rows[0]["a"]) == -1

@@ -1,6 +1,7 @@
 """`streamdepth score`: a verdict for each row of a file or a pipe."""
 
 import argparse
+import gc
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -63,6 +64,7 @@ def _score(
                 for rows in read_rows(source, options, memory):
                     if not summary.rows:  # Here it can be interrupted, and a first run is slow.
                         compile_kernels(scoring.monitor)
+                        gc.freeze()  # Or each batch has the collector walk through all of numba.
                     with interrupts.held():
                         scoring.add(rows)
                     interrupts.check()

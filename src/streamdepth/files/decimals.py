@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -36,6 +38,15 @@ def parse_number(text: str, mark: str) -> float | None:
         return float(text.replace(mark, "."))
     except ValueError:
         return None
+
+
+def _floats(cells: Sequence[str]) -> NDArray[np.float64]:
+    """`float` of each cell. msgspec rounds alike, several times faster, but reads fewer forms."""
+    with suppress(msgspec.ValidationError):
+        numbers = np.fromiter(msgspec.convert(cells, list[float], strict=False), np.float64)
+        if numbers.all() or "-0" not in cells:  # It drops that sign.
+            return numbers
+    return np.fromiter(map(float, cells), np.float64)
 
 
 class Decimals:
@@ -79,9 +90,9 @@ class Decimals:
         """The numbers, and the positions of cells that are neither a number nor missing."""
         try:
             if self.mark == ".":
-                return np.fromiter(map(float, column), np.float64, len(column)), []
+                return _floats(column), []
             if "." not in "".join(column):
-                return np.array([float(cell.replace(",", ".")) for cell in column]), []
+                return _floats([cell.replace(",", ".") for cell in column]), []
         except ValueError:
             pass
         distinct = {cell: self._read_cell(cell) for cell in set(column)}

@@ -6,20 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamdepth.config.input import InputOptions
-from streamdepth.errors import InputError
 from streamdepth.files.columns import clock_columns, distinct_names, match_names, unnamed
 from streamdepth.files.decimals import Decimals
-from streamdepth.files.layout import Layout, is_date, is_number
+from streamdepth.files.grid import Gridder
+from streamdepth.files.layout import Layout, is_date
 from streamdepth.files.memory import Memory
-from streamdepth.files.source import is_undecoded, undecoded
-from streamdepth.files.splitting import Cells, RowSplitter, is_comment
 from streamdepth.names import (
     COUNTER,
     EMPTY,
     TEXT,
     TIME,
     is_unix_time,
-    kind_of,
     may_be_clock,
     quoted,
     why_left,
@@ -28,8 +25,6 @@ from streamdepth.records import Rows, no_key
 from streamdepth.values import ValueReader, read_keys
 
 _NUMBER = "number"
-_TOTALS = {"total", "totals", "sum", "average", "mean"}
-_LINES_TO_DOUBT_HEADER = 20
 
 
 class DelimitedReader:
@@ -40,7 +35,7 @@ class DelimitedReader:
     """
 
     def __init__(self, layout: Layout, options: InputOptions, memory: Memory) -> None:
-        self._layout, learned = layout, memory.features
+        learned = memory.features
         header = list(layout.header or [""] * len(layout.first_row))
         if layout.header and any(layout.first_row[len(header) :]):
             header.insert(0, "")  # R writes no heading over its row names.
@@ -57,31 +52,26 @@ class DelimitedReader:
         ):
             self._left.setdefault(unnamed(0), COUNTER)
         self._nameless = {name for name, cell in zip(self._names, header, strict=True) if not cell}
-        self._index = {name: index for index, name in enumerate(self._names)}
         self._wanted = [name for name in self._names if name not in self._left]
         self._clock = [options.time] if options.time else clock_columns(self._names)
         if not self._clock and is_date(layout.first_row[0]):
             self._clock = self._names[:1]
-        # Loggers leave out empty cells at the end of a row, but a row without its numbers is torn.
-        needed = [at for at, cell in enumerate(layout.first_row) if is_number(cell)]
-        needed += [self._index[name] for name in options.roles.values()]
-        self._fewest_cells = min(max(needed, default=0) + 1, len(header))
+        roles = [self._names.index(name) for name in options.roles.values()]
+        timed = self._names[0] in self._clock
+        self._gridder = Gridder(layout, len(header), roles, timed, options)
         self._values = ValueReader(options.missing_values)
         self._memory = memory
         self._began = dict.fromkeys(options.features or learned, _NUMBER)
         self._decimals = Decimals(options.decimal, layout.delimiter, self._values)
-        self._splitter = RowSplitter(layout.delimiter, layout.first_line, len(header))
 
     def read(self, block: Sequence[str], final: bool = False) -> Rows:
         """The rows that `block` completes."""
-        cells = self._tidy(self._splitter.split(block, final))
-        position = {line: at for at, line in enumerate(cells.lines)} if cells.problems else {}
-        problems = {position[line]: problem for line, problem in cells.problems.items()}
-        rows = Rows([], np.empty((len(cells.rows), 0)), problems=problems, lines=cells.lines)
-        if not cells.rows:
+        grid = self._gridder.add(block, final)
+        rows = Rows([], np.empty((len(grid.lines), 0)), problems=grid.problems, lines=grid.lines)
+        if not grid.lines:
             return rows
-        self._find_decimal_mark(cells)
-        columns = dict(zip(self._names, zip(*cells.rows, strict=True), strict=True))
+        columns = dict(zip(self._names, grid.columns, strict=True))
+        self._find_decimal_mark(columns, grid.lines)
         rows.left = dict(self._left)
         numbers = {name: self._numbers(name, columns[name], rows) for name in self._wanted}
         features = {name: column for name, column in numbers.items() if column is not None}
@@ -91,52 +81,13 @@ class DelimitedReader:
         rows.values[list(rows.problems)] = np.nan
         return rows
 
-    def _tidy(self, cells: Cells) -> Cells:
-        """Drop the lines that are not rows, and make the rest equally wide."""
-        width, header = len(self._names), self._layout.header
-        heading = header[0] if header else None
-        tidy = Cells(problems=cells.problems)
-        for row, line in zip(cells.rows, cells.lines, strict=True):
-            text = "".join(row)
-            if not text.strip() or (text[0] in "#`" and is_comment(row[0]) and row[0] != heading):
-                continue
-            if row[0].strip() == heading and [cell.strip() for cell in row] == header:
-                continue
-            if is_undecoded(text):
-                tidy.problems[line] = undecoded(self._options.encoding)
-            elif line <= self._layout.first_line + _LINES_TO_DOUBT_HEADER:
-                self._refuse_second_header(row, line)
-            if len(row) != width and (
-                len(row) < self._fewest_cells or "".join(row[width:]).strip()
-            ):
-                tidy.problems.setdefault(line, f"found {len(row)} cells, expected {width}")
-            elif row[0].lower() in _TOTALS and self._names[0] in self._clock:
-                tidy.problems[line] = f"found {quoted(row[0])}, expected a time"
-            if line in tidy.problems:
-                row = [""] * width
-            elif len(row) != width:
-                row = (row + [""] * width)[:width]
-            tidy.rows.append(row)
-            tidy.lines.append(line)
-        return tidy
-
-    def _refuse_second_header(self, row: list[str], line: int) -> None:
-        cells = [cell.strip() for cell in row if cell.strip()]
-        if self._options.header_line != "auto" or len(cells) < 2:
-            return
-        if TIME in map(kind_of, cells) and not any(is_number(c) or is_date(c) for c in cells):
-            raise InputError(
-                f"line {line} looks like a header, but rows began on line "
-                f"{self._layout.first_line}; if all above it is a title, set "
-                f"input.header_line = {line}"
-            )
-
-    def _find_decimal_mark(self, cells: Cells) -> None:
-        wanted = [self._index[name] for name in self._wanted]
-        for row, line in zip(cells.rows, cells.lines, strict=True):
+    def _find_decimal_mark(
+        self, columns: Mapping[str, Sequence[str]], lines: Sequence[int]
+    ) -> None:
+        for line, *cells in zip(lines, *(columns[name] for name in self._wanted), strict=True):
             if self._decimals.settled:
                 break
-            self._decimals.look_at(map(row.__getitem__, wanted), line)
+            self._decimals.look_at(cells, line)
         self._memory.decimal = self._decimals.mark
 
     def _numbers(self, name: str, column: Sequence[str], rows: Rows) -> NDArray[np.float64] | None:

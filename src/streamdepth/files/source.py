@@ -60,7 +60,8 @@ class Source:
                 raise InputError(f"not {encoding} text; {ENCODING_HINT}") from None
             # Files joined end to end have a byte-order mark at each seam.
             lines = text.replace("\ufeff", "").split("\n")
-            too_long = [at for at, line in enumerate(lines) if len(line) > MAX_LINE_LENGTH]
+            suspects = lines if len(text) > MAX_LINE_LENGTH else []
+            too_long = [at for at, line in enumerate(suspects) if len(line) > MAX_LINE_LENGTH]
             unfinished = lines.pop() if chunk else ""
             if too_long:
                 yield lines[: too_long[0]]

@@ -4,10 +4,14 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
+
+from streamdepth.files.source import is_undecoded
 
 MAX_LINES_IN_ROW = 100
 
+_NUMERIC = re.compile(r"\s*-?\d[\d.,]*\s*")
 _COMMENT = re.compile(r"#(\s|#|$)|```")
 
 
@@ -42,8 +46,21 @@ class RowSplitter:
     """Splits lines as they come. A quote that is never closed spoils only its own line."""
 
     def __init__(self, delimiter: str, first_line: int, width: int) -> None:
-        self._delimiter, self._next_line, self._width = delimiter, first_line, width
+        self._delimiter, self.next_line, self._width = delimiter, first_line, width
         self._waiting: list[str] = []
+
+    def plain_columns(self, block: Sequence[str]) -> list[list[str]] | None:
+        """The columns, if every line is a full row without quotes. It uses no line up."""
+        delimiter = self._delimiter
+        if self._waiting or delimiter == " ":
+            return None
+        if set(map(str.count, block, repeat(delimiter))) != {self._width - 1}:
+            return None
+        text = delimiter.join(block)
+        if '"' in text or max(map(len, block)) > csv.field_size_limit() or is_undecoded(text):
+            return None
+        cells = text.split(delimiter)
+        return [cells[index :: self._width] for index in range(self._width)]
 
     def split(self, block: Sequence[str], final: bool = False) -> Cells:
         """The rows that are complete once `block` has been added."""
@@ -56,17 +73,17 @@ class RowSplitter:
             rows = []
         if len(rows) == len(lines):
             used = len(lines)
-            cells = Cells(rows, list(range(self._next_line, self._next_line + used)))
+            cells = Cells(rows, list(range(self.next_line, self.next_line + used)))
         else:
             cells, used = self._split_carefully([f"{line}\n" for line in lines], final)
         self._waiting = [*self._waiting, *block][used:]
-        self._next_line += used
+        self.next_line += used
         return cells
 
     def _split_carefully(self, lines: list[str], final: bool) -> tuple[Cells, int]:
         cells, used = Cells(), 0
         while used < len(lines):
-            line = self._next_line + used
+            line = self.next_line + used
             try:
                 found = self._next_row(lines[used : used + MAX_LINES_IN_ROW], final)
             except csv.Error as error:
@@ -96,7 +113,11 @@ class RowSplitter:
                 return None
         else:
             # Two stray quotes would otherwise swallow the rows between them.
-            whole_rows = sum(line.count(self._delimiter) >= self._width - 1 for line in lines[:2])
+            whole_rows = sum(map(self._is_whole_row, lines[: reader.line_num]))
             if len(row) == self._width and whole_rows < 2:
                 return row, reader.line_num
         raise csv.Error("found a quote that is not closed, expected a second one")
+
+    def _is_whole_row(self, line: str) -> bool:
+        cells = line.split(self._delimiter)
+        return len(cells) >= self._width and any(map(_NUMERIC.fullmatch, cells))

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 ALERT = "#c62828"
 NORMAL = "#2b5d8c"
-EXPECTED = "#1b7f4b"
+EXPECTED = "#111111"
 THRESHOLD = "#b36b00"
 MUTED = "#667080"
 

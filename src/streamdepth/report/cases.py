@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from streamdepth.episodes import Episode
+from streamdepth.report.canvas import LARGEST
 from streamdepth.report.envelope import Envelope
 from streamdepth.report.geometry import Array, View, view
 from streamdepth.report.recent import Recent, Stretch
@@ -15,6 +16,7 @@ ROWS_BEFORE = 200
 ROWS_AFTER = 100
 NORMAL_ROWS = 500
 SAMPLED_ALERTS = 64
+ONSET_ALERTS = 5
 LASTING = 10
 # The search for a direction looks at the features that contribute most to the alert.
 SEARCHED_FEATURES = 10
@@ -34,10 +36,11 @@ class Alert:
 
     @classmethod
     def at(cls, stretch: Stretch, place: int) -> "Alert":
-        order = np.argsort(-stretch.shares[place], kind="stable").tolist()
+        order = np.argsort(-stretch.shares[place], kind="stable")
+        names = [stretch.names[j] for j in order.tolist()]
         values, expected, shares = (
-            {stretch.names[j]: float(row[j]) for j in order if not np.isnan(row[j])}
-            for row in (stretch.values[place], stretch.expected[place], stretch.shares[place])
+            {name: x for name, x in zip(names, table[place, order].tolist(), strict=True) if x == x}
+            for table in (stretch.values, stretch.expected, stretch.shares)
         )
         depth, threshold = float(stretch.depth[place]), float(stretch.threshold[place])
         row, time = int(stretch.rows[place]), stretch.times[place]
@@ -50,21 +53,22 @@ class Alert:
 class Case:
     """An episode with the readings around it, the normal rows before it, and some of its alerts.
 
-    `trace` has the series `(kind, feature)` for the kinds "value", "alert" (the value, where the
-    row was flagged) and "expected".
+    `trace` has the series `(kind, feature)` for the kinds "value", "alert" (the value, at this
+    episode's alerts) and "expected".
     """
 
     def __init__(self, episode: Episode, recent: Recent) -> None:
         self.episode = episode
         self.trace = Envelope(BINS)
         self.peak: Alert | None = None
-        self.samples: list[Alert] = []
-        self._normal = recent.before(episode.key, episode.start_row, NORMAL_ROWS, normal=True)
-        self._next_row = self._sampled_to = episode.start_row
-        self._end_row = -1
-        self._rows_after = 0
-        self._alerts = 0
+        self._onset: list[Alert] = []
+        self._samples: list[Alert] = []
+        self._alerts_seen = 0
         self._stride = 1
+        self._normal = recent.before(episode.key, episode.start_row, NORMAL_ROWS, normal=True)
+        self._next_row = episode.start_row
+        self._end_row = -1
+        self.rows_after = 0
         for stretch in recent.before(episode.key, episode.start_row, ROWS_BEFORE):
             self._trace(stretch)
 
@@ -72,28 +76,68 @@ class Case:
         """Catch up with the episode, which its log extends in place."""
         episode = self.episode
         if episode.end_row != self._end_row:
-            self._end_row, self._rows_after = episode.end_row, 0
-        if self._rows_after == ROWS_AFTER:
+            self._end_row, self.rows_after = episode.end_row, 0
+        if self.rows_after == ROWS_AFTER:
             return
         for stretch in recent.since(episode.key, self._next_row):
             inside = int(np.searchsorted(stretch.rows, episode.end_row, side="right"))
-            stretch = stretch[: inside + ROWS_AFTER - self._rows_after]
+            stretch = stretch[: inside + ROWS_AFTER - self.rows_after]
             if not len(stretch):
                 break
-            self._rows_after += len(stretch) - inside
+            self.rows_after += len(stretch) - inside
             self._next_row = int(stretch.rows[-1]) + 1
             self._trace(stretch)
-        self._sample(recent)
+            alerts = stretch[np.flatnonzero(stretch.anomaly[:inside])]
+            self.trace.add(alerts.rows, [("alert", n) for n in alerts.names], alerts.values)
+            self.trace.add(alerts.rows, [("expected", n) for n in alerts.names], alerts.expected)
+            self._sample(alerts)
 
     @property
     def stands_out(self) -> bool:
-        """Whether it is too long or too deep to be one of the false alarms that any rule gives."""
-        deep = self.peak is not None and self.peak.depth < self.peak.threshold / 2
+        """Whether it is longer or deeper than the false alarms that any rule gives.
+
+        One alert must fall to half the threshold; each further alert asks for less.
+        """
+        needed = np.interp(self.episode.alerts, [1, LASTING], [0.5, 1.0])
+        deep = self.peak is not None and bool(self.peak.depth < needed * self.peak.threshold)
         return deep or self.episode.alerts >= LASTING
+
+    @property
+    def alerts(self) -> list[Alert]:
+        """The peak, and alerts evenly spaced over the episode, in order."""
+        by_row = {alert.row: alert for alert in [*self._samples, self.peak] if alert}
+        return [by_row[row] for row in sorted(by_row)]
+
+    @property
+    def suspects(self) -> list[str]:
+        """The leading features, but for those that add little to the first."""
+        leading = list(self.episode.contributions.items())[:3]
+        return [name for name, share in leading if share >= leading[0][1] / 2]
+
+    @property
+    def first_to_move(self) -> str | None:
+        """A feature that clearly led the first alerts, and was then overtaken by the effects."""
+        for name in self._onset[0].shares if self._onset else ():
+            if sum(alert.shares.get(name, 0.0) for alert in self._onset) > ONSET_ALERTS / 3:
+                return None if name in self.suspects else name
+        return None
+
+    def witness(self, name: str) -> Alert | None:
+        """The kept alert at which this feature was farthest from its expected value."""
+        known = [alert for alert in self.alerts if name in alert.values and name in alert.expected]
+        return max(known, key=lambda one: abs(one.values[name] - one.expected[name]), default=None)
 
     def normal(self, names: list[str]) -> Array:
         """These features on the last normal rows before the episode."""
         return np.vstack([np.empty((0, len(names))), *(s.columns(names) for s in self._normal)])
+
+    def usual_range(self, name: str) -> tuple[float, float] | None:
+        """The central 98% of this feature on the normal rows."""
+        values = self.normal([name]).clip(-LARGEST, LARGEST)
+        if np.isnan(values).all():
+            return None
+        low, high = np.nanquantile(values, [0.01, 0.99], method="nearest").tolist()
+        return low, high
 
     def view(self, alert: Alert) -> View | None:
         names = list(alert.shares)[:SEARCHED_FEATURES]
@@ -101,24 +145,17 @@ class Case:
 
     def _trace(self, stretch: Stretch) -> None:
         self.trace.mark(stretch.rows, stretch.times)
-        alerts = stretch[stretch.anomaly]
-        for kind, rows, values in (
-            ("value", stretch.rows, stretch.values),
-            ("alert", alerts.rows, alerts.values),
-            ("expected", alerts.rows, alerts.expected),
-        ):
-            self.trace.add(rows, [(kind, name) for name in stretch.names], values)
+        self.trace.add(stretch.rows, [("value", name) for name in stretch.names], stretch.values)
 
-    def _sample(self, recent: Recent) -> None:
-        """Keep the peak, and alerts evenly spaced over the episode however long it grows."""
-        episode = self.episode
-        for stretch in recent.since(episode.key, self._sampled_to):
-            places = np.flatnonzero(stretch.anomaly & (stretch.rows <= episode.end_row))
-            for place in np.flatnonzero(stretch.rows == episode.peak_row).tolist():
-                self.peak = Alert.at(stretch, place)
-            numbers = self._alerts + np.arange(len(places))
-            self._alerts += len(places)
-            while self._alerts > SAMPLED_ALERTS * self._stride:
-                self.samples, self._stride = self.samples[::2], self._stride * 2
-            self.samples += [Alert.at(stretch, p) for p in places[numbers % self._stride == 0]]
-        self._sampled_to = episode.end_row + 1
+    def _sample(self, alerts: Stretch) -> None:
+        for place in np.flatnonzero(alerts.rows == self.episode.peak_row).tolist():
+            self.peak = Alert.at(alerts, place)
+        numbers = self._alerts_seen + np.arange(len(alerts))
+        self._alerts_seen += len(alerts)
+        while self._alerts_seen > SAMPLED_ALERTS * self._stride:
+            self._samples, self._stride = self._samples[::2], self._stride * 2
+        for kept, wanted in (
+            (self._onset, numbers < ONSET_ALERTS),
+            (self._samples, numbers % self._stride == 0),
+        ):
+            kept += [Alert.at(alerts, place) for place in np.flatnonzero(wanted).tolist()]

@@ -26,7 +26,7 @@ def directions_figure(views: Sequence[View], labels: Sequence[str]) -> Figure:
     positions = [one.position for one in views]
     axes.plot(dots.ravel(), lines.repeat(len(ranks)), "|", ms=6, c=NORMAL, alpha=0.4)
     axes.plot(positions, lines, "o", ms=5, c=ALERT)
-    if max(np.abs(dots).max(), *positions) > 40:
+    if max(np.abs(dots).max(), *positions) > 100:
         axes.set_xscale("symlog", linthresh=10, linscale=1.5)
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.set_ylim(len(views) - 0.4, -0.6)

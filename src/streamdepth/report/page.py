@@ -8,7 +8,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from streamdepth.report.canvas import data_uri, label, page_style
-from streamdepth.report.cases import LASTING, Alert, Case
+from streamdepth.report.cases import Alert, Case
 from streamdepth.report.depth_charts import angles_figure, directions_figure
 from streamdepth.report.envelope import Envelope
 from streamdepth.report.keys import Keys
@@ -72,7 +72,6 @@ def render(run: Run) -> str:
         details=details,
         images=images,
         keys=keys[:KEYS_LISTED],
-        lasting=LASTING,
     )
 
 
@@ -93,9 +92,9 @@ def _explanations(cases: list[Case]) -> dict[str, Any]:
 
 
 def _spread(case: Case, most: int) -> list[Alert]:
-    places = np.linspace(0, len(case.samples) - 1, min(most - 1, len(case.samples))).astype(int)
-    alerts = [case.samples[place] for place in places] + ([case.peak] if case.peak else [])
-    return [alert for _, alert in sorted({alert.row: alert for alert in alerts}.items())]
+    alerts = case.alerts
+    places = np.linspace(0, len(alerts) - 1, min(most - 1, len(alerts))).astype(int).tolist()
+    return [alert for place, alert in enumerate(alerts) if place in places or alert is case.peak]
 
 
 def _keys_by_interest(keys: Keys, faults: list[Case]) -> list[Hashable]:
@@ -106,7 +105,7 @@ def _keys_by_interest(keys: Keys, faults: list[Case]) -> list[Hashable]:
 def _apart(number: float, other: float) -> str:
     """`number` with as few digits as show how it differs from `other`."""
     size, gap = abs(number), abs(number - other)
-    digits = int(np.clip(np.log10(size / gap) + 2.5, 3, 12)) if size and 0 < gap < size else 3
+    digits = int(np.clip(np.log10(size / gap) + 2, 3, 12)) if size and 0 < gap < size else 3
     if 1000 <= size < 1e12:
         return f"{number:,.{max(digits - len(str(int(size))), 0)}f}"
     return f"{number:.{digits}g}"

@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from streamdepth.episodes import Episode
-from streamdepth.report.canvas import ALERT, EXPECTED, LARGEST, LITERAL, NORMAL, label, new_figure
+from streamdepth.report.canvas import ALERT, EXPECTED, LITERAL, NORMAL, label, new_figure
 from streamdepth.report.cases import Case
 from streamdepth.report.depth_charts import draw_regions
 from streamdepth.report.envelope import Envelope
@@ -24,6 +24,14 @@ from streamdepth.report.timeline import (
 WIDTH = 11.5
 LANES = 6
 PANELS = 3
+MINOR_SHARE = 0.05
+BADGE = {
+    "color": "white",
+    "weight": "bold",
+    "ha": "center",
+    "va": "center",
+    "bbox": {"boxstyle": "round,pad=0.25", "fc": ALERT, "ec": "white"},
+}
 
 
 def overview_figure(envelope: Envelope, marked: Mapping[int, Episode]) -> Figure:
@@ -36,20 +44,26 @@ def overview_figure(envelope: Envelope, marked: Mapping[int, Episode]) -> Figure
     figure = new_figure(WIDTH, sum(heights) + 1)
     grid = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)
     draw_depth(grid[0, 0], envelope)
-    _mark_episodes(grid[0, 0], envelope, marked)
+    numbered = _mark_episodes(grid[0, 0], envelope, marked)
     draw_legend(grid[0, 0])
     if names:
         _draw_lanes(grid[1, 0], envelope, {name: shares[name] for name in names})
         grid[0, 0].set_xlabel("")
+        # A brief episode leaves no visible mark in its lane, so its number goes there too.
+        for rank, middle in numbered.items():
+            if (leader := next(iter(marked[rank].contributions), None)) in names:
+                grid[1, 0].text(middle, names.index(leader), str(rank), BADGE, size="x-small")
     return figure
 
 
 def case_figure(case: Case) -> Figure:
     """The leading features against their expected values, and the first two in their plane."""
-    names = list(case.episode.contributions)[:PANELS]
-    figure = new_figure(WIDTH, max(1.15 * len(names) + 0.9, 2.6))
+    shares = case.episode.contributions
+    pair = list(shares)[:2]
+    names = pair[:1] + [name for name in list(shares)[1:PANELS] if shares[name] >= MINOR_SHARE]
+    figure = new_figure(WIDTH, max(1.15 * len(names) + 0.9, 2.8))
     grid = figure.add_gridspec(len(names), 2, width_ratios=[2.3, 1])
-    plane = len(names) > 1
+    plane = len(pair) == 2
     for place, name in enumerate(names):
         axes = figure.add_subplot(grid[place, 0] if plane else grid[place, :])
         _draw_feature(axes, case, name)
@@ -58,9 +72,7 @@ def case_figure(case: Case) -> Figure:
             axes.set_xlabel("")
     draw_legend(figure.axes[0])
     if plane:
-        pair = names[:2]
-        alerts = case.samples + ([case.peak] if case.peak else [])
-        points = np.array([alert.columns(pair) for alert in alerts]).reshape(-1, 2)
+        points = np.array([alert.columns(pair) for alert in case.alerts]).reshape(-1, 2)
         draw_regions(figure.add_subplot(grid[:, 1]), points, case.normal(pair), pair)
     return figure
 
@@ -77,18 +89,20 @@ def keys_figure(timelines: Mapping[Hashable, Envelope], marked: Mapping[int, Epi
     return figure
 
 
-def _mark_episodes(axes: Axes, envelope: Envelope, marked: Mapping[int, Episode]) -> None:
+def _mark_episodes(
+    axes: Axes, envelope: Envelope, marked: Mapping[int, Episode]
+) -> dict[int, float]:
+    """Shade and number the episodes, and return where each number stands."""
     shade(axes, [(episode.start_row, episode.end_row) for episode in marked.values()])
-    taken: list[float] = []
+    taken: dict[int, float] = {}
     for rank, episode in marked.items():
         middle = (max(episode.start_row, envelope.first_row) + episode.end_row) / 2
         # Where numbers would overlap, the worse episode keeps its own.
         room = (envelope.last_row - envelope.first_row) / 45
-        if middle >= envelope.first_row and all(abs(middle - other) > room for other in taken):
-            taken.append(middle)
-            box = {"boxstyle": "round,pad=0.25", "fc": ALERT, "ec": "none"}
-            style = {"c": "white", "weight": "bold", "ha": "center", "va": "top", "bbox": box}
-            axes.text(middle, 0.97, str(rank), style, transform=axes.get_xaxis_transform())
+        if middle >= envelope.first_row and all(abs(middle - x) > room for x in taken.values()):
+            taken[rank] = middle
+            axes.text(middle, 0.92, str(rank), BADGE, transform=axes.get_xaxis_transform())
+    return taken
 
 
 def _draw_lanes(axes: Axes, envelope: Envelope, totals: Mapping[str, Array]) -> None:
@@ -118,12 +132,9 @@ def _draw_feature(axes: Axes, case: Case, name: str) -> None:
     at = flagged.size > 0
     size = 3.5 if episode.alerts > 20 else 7
     axes.plot(x[at], farthest[at], ".", ms=size, c=ALERT, label="reading at an alert")
-    axes.plot(x[at], expected[at], ".", ms=size, c=EXPECTED, label="expected, given the others")
-    usual = case.normal([name])
-    usual = usual[~np.isnan(usual)].clip(-LARGEST, LARGEST)
-    if len(usual):
-        low, high = np.quantile(usual, [0.01, 0.99])
-        axes.axhspan(low, high, color=NORMAL, alpha=0.1, lw=0, label="usual range before")
+    axes.plot(x, expected, "_-", ms=size, lw=1, c=EXPECTED, label="expected, given the others")
+    if usual := case.usual_range(name):
+        axes.axhspan(*usual, color=NORMAL, alpha=0.1, lw=0, label="usual range before")
     shade(axes, [(episode.start_row, episode.end_row)])
     title = f"{label(name, 60)} · {episode.contributions[name]:.0%}"
     axes.set_title(title, loc="left", size="medium", weight="bold", pad=3, **LITERAL)

@@ -29,10 +29,13 @@ def trace_depth(
 def draw_depth(axes: Axes, envelope: Envelope) -> None:
     x, depth = envelope.centres, envelope["depth"]
     draw_series(axes, envelope, depth, "depth")
-    axes.plot(x, envelope["threshold"].mean, c=THRESHOLD, lw=1.3, label="threshold")
+    axes.plot(x, envelope["threshold"].mean, c=THRESHOLD, lw=1.3, label="threshold", zorder=3)
     lowest = envelope["alert"].low
     flagged = ~np.isnan(lowest)
-    axes.plot(x[flagged], lowest[flagged], ".", ms=4, c=ALERT, label="alert", clip_on=False)
+    if flagged.any():
+        # In a long run, false alarms alone reach nearly every bin.
+        size = 4 if envelope.width < 16 else 2
+        axes.plot(x[flagged], lowest[flagged], ".", ms=size, c=ALERT, label="alert", clip_on=False)
     axes.set_ylim(bottom=0)
     axes.set_ylabel("depth (low is abnormal)")
     scored = np.flatnonzero(depth.size)

@@ -104,7 +104,9 @@ class Cloud:
     def resist_outliers(self) -> None:
         """Whiten again, for the outliers that only show against the correlations."""
         for _ in range(2):
-            self.rewhiten(calm(self.data, lengths(self.data))[1])
+            rows = calm(self.data, lengths(self.data))[1]
+            variances, turn = np.linalg.eigh(rows.T @ rows)
+            self._turn(turn.T, np.sqrt(np.maximum(variances, 1e-12 * variances[-1])))
 
     def _keep_line(self, points: Floats, data: Floats) -> None:
         """On a line, comparisons are exact, and any shift would only blur them."""
@@ -116,11 +118,13 @@ class Cloud:
     def rewhiten(self, rows: Floats) -> None:
         """Change coordinates so that `rows.T @ rows` is the identity."""
         _, sizes, turn = np.linalg.svd(rows, full_matrices=False)
-        sizes = np.maximum(sizes, ROUNDING * sizes[0])
+        self._turn(turn, np.maximum(sizes, ROUNDING * sizes[0]))
+
+    def _turn(self, turn: Floats, sizes: Floats) -> None:
         change = turn.T / sizes
         self.data, self.points = product(self.data, change), product(self.points, change)
         self.basis, self.axes = self.basis @ change, self.axes @ (turn.T * sizes)
-        self.noise /= min(sizes[-1], 1.0)
+        self.noise /= min(sizes.min(), 1.0)
 
     def whiten_by_moments(self) -> Floats:
         """Make the covariance the identity, and return the mean."""

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from streamdepth.depth import exact
 from streamdepth.depth.cloud import Cloud
 from streamdepth.depth.inputs import Floats, Method, Request, one_of
-from streamdepth.depth.search import Found, Rule, median_gap, scan, search, towards
+from streamdepth.depth.search import Found, Rule, after_sorting, median_gap, scan, search, towards
 from streamdepth.kernels.batch import univariate, weighted
 
 
@@ -19,7 +19,7 @@ class Notion(NamedTuple):
     # For data of rank 2 or more: the seconds of setting up and for each point, and the method.
     cost: Callable[[Request, int, int], tuple[float, float]]
     exact: Callable[[Request, Cloud], Found]
-    # From the sorted projections less the point's: positive if the direction points away from it.
+    # From the projections less the point's: positive if the direction points away from it.
     side: Callable[[Floats], Floats]
 
 
@@ -31,9 +31,13 @@ def _mean_gap(gaps: Floats) -> Floats:
     return gaps.sum(axis=1)
 
 
+def _weighted_rule(kind: int) -> Rule:
+    return after_sorting(partial(weighted.weighted_rule, kind))
+
+
 def _weighted_mean(kind: int) -> Notion:
-    rule, solve = partial(weighted.weighted_rule, kind), partial(exact.weighted_mean, kind)
-    return Notion(rule, exact.weighted_mean_cost, solve, _mean_gap)
+    solve = partial(exact.weighted_mean, kind)
+    return Notion(_weighted_rule(kind), exact.weighted_mean_cost, solve, _mean_gap)
 
 
 NOTIONS = {
@@ -41,14 +45,15 @@ NOTIONS = {
         univariate.projection_rule, exact.projection_cost, exact.projection, median_gap
     ),
     "asymmetric_projection": Notion(
-        univariate.asymmetric_rule, exact.asymmetric_cost, exact.asymmetric_projection, median_gap
+        after_sorting(univariate.asymmetric_rule),
+        exact.asymmetric_cost,
+        exact.asymmetric_projection,
+        median_gap,
     ),
     "halfspace": Notion(
-        univariate.halfspace_rule, exact.halfspace_cost, exact.halfspace, _count_gap
+        after_sorting(univariate.halfspace_rule), exact.halfspace_cost, exact.halfspace, _count_gap
     ),
-    "zonoid": Notion(
-        partial(weighted.weighted_rule, weighted.ZONOID), exact.zonoid_cost, exact.zonoid, _mean_gap
-    ),
+    "zonoid": Notion(_weighted_rule(weighted.ZONOID), exact.zonoid_cost, exact.zonoid, _mean_gap),
     "expected_convex_hull": _weighted_mean(weighted.EXPECTED_HULL),
     "geometrical": _weighted_mean(weighted.GEOMETRICAL),
 }

@@ -2,17 +2,17 @@
 
 import itertools
 import math
-from functools import partial
 
 import numpy as np
 
 from streamdepth.depth.cloud import Cloud, lengths, unit
+from streamdepth.depth.faces import weighted_mean_depth
 from streamdepth.depth.inputs import CHEAP_POINT_SECONDS, Floats, Request, binomial
 from streamdepth.depth.planar import corners, sweep_seconds
-from streamdepth.depth.search import NO_BOUNDS, Found, sorted_projections
+from streamdepth.depth.search import Found
 from streamdepth.depth.subsets import all_subsets
 from streamdepth.errors import LimitError
-from streamdepth.kernels.batch import angles, levels, programme, univariate, weighted
+from streamdepth.kernels.batch import angles, levels, programme, univariate
 from streamdepth.kernels.batch.slabs import critical_slabs
 
 _MAX_PATTERN_DIMENSIONS = 8
@@ -47,7 +47,7 @@ def projection_cost(request: Request, n: int, d: int) -> tuple[float, float]:
         )
         return _no_exact_method(request, f"{n} rows in {d} dimensions", expected)
     candidates = binomial(n, d + 1) * 3.0 ** (d + 1) / 2
-    return 1e-9 * candidates * (n + 10), 2e-9 * candidates * d / n
+    return 1e-9 * candidates * (n + 10), 2e-9 * candidates * d / n**1.5
 
 
 def _patterns(d: int) -> Floats:
@@ -120,7 +120,8 @@ def zonoid_cost(request: Request, n: int, d: int) -> tuple[float, float]:
     return 0.0, min(seconds, CHEAP_POINT_SECONDS) if request.method == "auto" else seconds
 
 
-def _programmes(request: Request, cloud: Cloud, points: Floats) -> Found:
+def zonoid(request: Request, cloud: Cloud) -> Found:
+    points = cloud.points
     found, errors = Found(np.empty(len(points)), np.empty_like(points)), cloud.errors()
 
     def task(part: slice) -> None:
@@ -136,35 +137,20 @@ def _programmes(request: Request, cloud: Cloud, points: Floats) -> Found:
     return Found(np.minimum(found.depths / len(cloud.data), 1.0), unit(found.directions))
 
 
-def zonoid(request: Request, cloud: Cloud) -> Found:
-    return _programmes(request, cloud, cloud.points)
-
-
 def weighted_mean_cost(request: Request, n: int, d: int) -> tuple[float, float]:
     return 0.0, 25 * d * (d - 1) * (3e-8 * n + 2e-9 * d * (n + d))
 
 
 def weighted_mean(kind: int, request: Request, cloud: Cloud) -> Found:
-    """Settle the points outside the hull and on it by linear programmes, then search the rest."""
     cloud.shift(cloud.whiten_by_moments())
-    points, rule = cloud.points, partial(weighted.weighted_rule, kind)
-    found = zonoid(request, cloud)
+    found, n = zonoid(request, cloud), len(cloud.data)
     inside = np.flatnonzero(found.depths)
-    # With ties on a face of the hull, these depths change faster there than floats can follow.
-    nudge = 128 * cloud.noise
-    beyond = _programmes(request, cloud, points[inside] * (1 + nudge))
-    found.directions[inside] = beyond.directions
-    columns = np.ascontiguousarray(cloud.data.T)
 
     def task(part: slice) -> None:
-        for q, on_face in zip(inside[part], beyond.depths[part] == 0, strict=True):
-            best = found.directions[q]
-            level = np.array([[(points[q] * best).sum()]])
-            noise = 2 * nudge if on_face else cloud.noise
-            rule(sorted_projections(best[None], columns), level, noise, NO_BOUNDS)
-            found.depths[q] = weighted.least_level(
-                kind, points[q], cloud.data, cloud.noise, level[0, 0], best
+        for q in inside[part]:
+            found.depths[q], found.directions[q] = weighted_mean_depth(
+                kind, cloud.points[q], cloud.data, cloud.noise, n
             )
 
-    request.share_out(task, len(inside), weighted_mean_cost(request, *cloud.data.shape)[1])
+    request.share_out(task, len(inside), weighted_mean_cost(request, n, cloud.rank)[1])
     return found

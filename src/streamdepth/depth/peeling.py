@@ -51,7 +51,9 @@ def convex_hull_peeling(
     if cloud.rank == 0:
         return cloud.everywhere((n - d - 1) / n)
     if cloud.rank == 1:
-        layers = np.minimum(n - np.maximum(*cloud.counts_beyond()), (n - d) // 2)
+        nearer_end = n - np.maximum(*cloud.counts_beyond())
+        # Two rows go in each round, until only copies of one are left.
+        layers = np.minimum(nearer_end, np.maximum((n - d) // 2, nearer_end - d - 1))
         return cloud.everywhere(layers / n)
     request.check_time(*_seconds(n, cloud.rank))
     return cloud.everywhere(_layers_round(request, cloud, d + 1) / n)

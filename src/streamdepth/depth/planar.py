@@ -41,6 +41,9 @@ def corners(cloud: Cloud, kind: int, rank: int = 0) -> Corners:
     parts, frame = [], np.eye(2)
     for _ in range(2 if kind == TWO_SIDED else 4):
         pieces = _pieces(cloud.data @ frame.T, kind, rank, 4 * cloud.noise)
+        # Where a far outlier is the median or the MAD, the ends are blurred: err on the safe side.
+        blur = np.abs(pieces[:, 4:8]).sum(axis=1)
+        blur = np.outer(np.where(blur > 100, 1e-15 * blur, 0.0), [0, 0, 1, 1])
         for end in (0, 1):
             t = pieces[:, end]
             step = np.clip((pieces[:, 1 - end] - t) / 2, -1e-9, 1e-9)
@@ -49,8 +52,8 @@ def corners(cloud: Cloud, kind: int, rank: int = 0) -> Corners:
             slabs = np.column_stack([directions, centre, scale]) / lengths(directions)[:, None]
             inward = directions + step[:, None] * frame[1]
             rows = pieces[:, [8, 2 + end]].astype(np.int64)
-            parts.append((slabs, inward, rows))
+            parts.append((slabs + blur, inward, rows))
             if kind == TWO_SIDED:
-                parts.append((slabs * [-1, -1, -1, 1], -inward, rows))
+                parts.append((slabs * [-1, -1, -1, 1] + blur, -inward, rows))
         frame = frame @ _QUARTER_TURN
     return Corners(*(np.vstack(each) for each in zip(*parts, strict=True)))

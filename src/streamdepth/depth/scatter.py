@@ -44,13 +44,18 @@ def whitened(request: Request, scatter: str) -> tuple[Cloud, Floats]:
 def _minimum_determinant(request: Request, rows: Floats) -> tuple[Floats, Floats]:
     from sklearn.covariance import MinCovDet
 
+    n, d = rows.shape
+    tied = (request.data == np.median(request.data, axis=0)).sum(axis=0).max()
     estimate = MinCovDet(random_state=request.seed % 2**32)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             estimate.fit(rows)
         spectra = np.linalg.eigvalsh([estimate.raw_covariance_, estimate.covariance_])
-        if (spectra[:, 0] > 1e-13 * np.maximum(spectra[:, -1], 1e-10)).all():
+        if (
+            2 * tied < n + d + 1
+            and (spectra[:, 0] > 1e-13 * np.maximum(spectra[:, -1], 1e-10)).all()
+        ):
             return estimate.location_, estimate.covariance_
     except ValueError:  # How scikit-learn reports that half of the rows are equal.
         pass

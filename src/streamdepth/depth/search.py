@@ -12,7 +12,7 @@ from streamdepth.kernels.batch.basics import project
 from streamdepth.kernels.batch.evolution import propose, select
 from streamdepth.kernels.batch.univariate import floored_rule, keep_lowest
 
-# Overwrites projected points (directions, points) with their depths in sorted projected data.
+# Overwrites projected points (directions, points) with their depths in projected data.
 Rule = Callable[[Floats, Floats, float, Floats], None]
 # The depths (points, trials) of points along their own trial directions (points, trials, d).
 Objective = Callable[[Floats], Floats]
@@ -22,7 +22,7 @@ NO_BOUNDS = np.empty(0)
 _BLOCK = 1 << 16  # Projected values held at once: they should stay in the cache.
 _TRIALS = 8
 _WEIGHTS = np.array([0.5, 0.3, 0.15, 0.05, 0.0, 0.0, 0.0, 0.0])
-_FIRST_STEP, _LAST_STEP = 0.5, 0.01
+_FIRST_STEP, _LAST_STEP = 0.4, 0.005
 
 
 class Found(NamedTuple):
@@ -32,27 +32,49 @@ class Found(NamedTuple):
     directions: Floats
 
 
-def sorted_projections(directions: Floats, columns: Floats) -> Floats:
+def _projections(directions: Floats, columns: Floats) -> Floats:
     lines = np.empty((len(directions), columns.shape[1]))
     project(directions, columns, lines)
-    lines.sort(axis=1)
     return lines
+
+
+def after_sorting(rule: Rule) -> Rule:
+    def sorting_rule(lines: Floats, values: Floats, noise: float, bounds: Floats) -> None:
+        lines.sort(axis=1)
+        rule(lines, values, noise, bounds)
+
+    return sorting_rule
+
+
+def _aligned(rows: int, width: int) -> Floats:
+    """An unfilled array that starts on a cache line, where vector stores are fastest."""
+    space = np.empty(rows * width + 8)
+    return space[-space.ctypes.data % 64 // 8 :][: rows * width].reshape(rows, width)
+
+
+def _columns(rows: Floats) -> Floats:
+    columns = _aligned(*rows.shape[::-1])
+    columns[:] = rows.T
+    return columns
 
 
 def scan(request: Request, cloud: Cloud, rule: Rule, directions: Floats) -> Found:
     """The least depth of each point over directions that all the points share."""
-    columns = np.ascontiguousarray(cloud.data.T)
+    columns = _columns(cloud.data)
     lowest = np.full(len(cloud.points), np.inf)
     winner = np.zeros(len(cloud.points), dtype=np.int64)
 
     def task(part: slice) -> None:
-        queries = np.ascontiguousarray(cloud.points[part].T)
+        queries = _columns(cloud.points[part])
         size = max(1, _BLOCK // (columns.shape[1] + queries.shape[1]))
+        size = min(size, len(directions))
+        spaces = _aligned(size, columns.shape[1]), _aligned(size, queries.shape[1])
         for first in range(0, len(directions), size):
             block = directions[first : first + size]
-            values = np.empty((len(block), queries.shape[1]))
+            lines, values = (space[: len(block)] for space in spaces)
+            project(block, columns, lines)
             project(block, queries, values)
-            rule(sorted_projections(block, columns), values, cloud.noise, lowest[part])
+            rule(lines, values, cloud.noise, lowest[part])
             keep_lowest(values, first, lowest[part], winner[part])
 
     request.share_out(task, len(lowest), 2e-9 * directions.size)
@@ -79,11 +101,16 @@ def _refine(objective: Objective, found: Found, steps: Floats) -> None:
 def _own_depths(cloud: Cloud, rule: Rule, columns: Floats, points: Floats) -> Objective:
     def objective(trials: Floats) -> Floats:
         values = (trials * points[:, None]).sum(axis=2)
-        lines = sorted_projections(trials.reshape(-1, cloud.rank), columns)
+        lines = _projections(trials.reshape(-1, cloud.rank), columns)
         rule(lines, values.reshape(-1, 1), cloud.noise, NO_BOUNDS)
         return values
 
     return objective
+
+
+def _default_budget(n: int, d: int) -> int:
+    """With few rows, depth is a rougher function of the direction, and a trial is cheaper."""
+    return max(160 + 30 * d, min(200_000 // n, 400 * d))
 
 
 def search(request: Request, cloud: Cloud, rule: Rule, method: str, budget: int | None) -> Found:
@@ -92,7 +119,7 @@ def search(request: Request, cloud: Cloud, rule: Rule, method: str, budget: int 
     if method == "random":
         directions = unit(random.standard_normal((budget or RANDOM_DIRECTIONS, d)))
         return scan(request, cloud, rule, directions)
-    budget = budget or 200 + 30 * d
+    budget = budget or _default_budget(*cloud.data.shape)
     shared = np.vstack([cloud.axes, random.standard_normal((budget // 4, d))])
     found = scan(request, cloud, rule, unit(shared))
     steps = _steps(random, budget - budget // 4, d)
@@ -120,13 +147,12 @@ def towards(points: Floats, data: Floats, directions: Floats, centre: Callable) 
     for first in range(0, len(points), size):
         few = slice(first, first + size)
         values = (points[few] * directions[few]).sum(axis=1)
-        below[few] = centre(sorted_projections(directions[few], columns) - values[:, None]) > 0
+        below[few] = centre(_projections(directions[few], columns) - values[:, None]) > 0
     return np.where(below[:, None], -directions, directions)
 
 
 def median_gap(gaps: Floats) -> Floats:
-    n = gaps.shape[1]
-    return gaps[:, (n - 1) // 2] + gaps[:, n // 2]
+    return np.median(gaps, axis=1)
 
 
 def refine_direction(
@@ -134,8 +160,8 @@ def refine_direction(
 ) -> Floats:
     """The unit direction, towards `point`, of the greatest projection outlyingness found.
 
-    The scale along u is hypot(MAD, |floor * u|), so the data may be singular. The result is at least
-    as good as each row of `starts`. All is in input units, and must be finite.
+    The scale along u is hypot(MAD, |floor * u|), so the data may be singular. The result is at
+    least as good as each row of `starts`. All is in input units, and must be finite.
     """
     data, d = np.asarray(data, dtype=np.float64), len(point)
     centre = np.median(data, axis=0)
@@ -155,13 +181,13 @@ def refine_direction(
 
     def objective(trials: Floats) -> Floats:
         values = trials[0] @ query.T
-        floored_rule(sorted_projections(trials[0], columns), values, lengths(trials[0] @ floors.T))
+        floored_rule(_projections(trials[0], columns), values, lengths(trials[0] @ floors.T))
         return values.reshape(1, -1)
 
     given = unit(np.reshape(starts, (-1, d)) * scale) @ axes
     trials = unit(np.vstack([given, query - np.median(rows[:-1], axis=0), axes]))
     depths = objective(trials[None])[0]
     found = Found(depths[[depths.argmin()]], trials[[depths.argmin()]])
-    _refine(objective, found, _steps(np.random.default_rng(seed), min(200 + 30 * d, 2000), d))
+    _refine(objective, found, _steps(np.random.default_rng(seed), min(160 + 30 * d, 2000), d))
     best = towards(query, rows[:-1], found.directions, median_gap)
     return unit(unit(best @ basis.T) / scale)[0]

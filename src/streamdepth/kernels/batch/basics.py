@@ -31,17 +31,22 @@ def project(directions: Floats, columns: Floats, out: Floats) -> None:
     d, n = columns.shape
     for k in range(len(directions)):
         u, line = directions[k], out[k]
-        for i in range(n):
-            line[i] = 0.0
-        for j in range(0, d - 3, 4):
+        if d % 4 >= 2:
+            a, b, p, q = u[0], u[1], columns[0], columns[1]
+            for i in range(n):
+                line[i] = a * p[i] + b * q[i]
+        else:
+            for i in range(n):
+                line[i] = 0.0
+        if d % 2:
+            a, p = u[d % 4 - 1], columns[d % 4 - 1]
+            for i in range(n):
+                line[i] += a * p[i]
+        for j in range(d % 4, d, 4):
             a, b, c, e = u[j], u[j + 1], u[j + 2], u[j + 3]
             p, q, r, s = columns[j], columns[j + 1], columns[j + 2], columns[j + 3]
             for i in range(n):
                 line[i] = line[i] + a * p[i] + b * q[i] + c * r[i] + e * s[i]
-        for j in range(d - d % 4, d):
-            a, p = u[j], columns[j]
-            for i in range(n):
-                line[i] += a * p[i]
 
 
 @kernel

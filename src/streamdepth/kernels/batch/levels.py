@@ -1,9 +1,9 @@
 """Follow order statistics of planar projections as the direction turns.
 
-Along u = (1, t), row i projects to the line xs[i] + t * ys[i]. A median, a MAD or a quantile is made
-of a few such lines, and stays so until another line crosses one of them. A probe finds the lines at
-one t and the piece of [-1, 1] on which they hold; what is left on either side is probed in turn.
-A tie can therefore cost an extra probe, but cannot derail the walk.
+Along u = (1, t), row i projects to the line xs[i] + t * ys[i]. A median, a MAD or a quantile is
+made of a few such lines, and stays so until another line crosses one of them. A probe finds the
+lines at one t and the piece of [-1, 1] on which they hold; what is left on either side is probed in
+turn. A tie can therefore cost an extra probe, but cannot derail the walk.
 """
 
 import numpy as np
@@ -57,8 +57,8 @@ def _probe(
         _narrow(xs, ys, xs[q], ys[q], t, noise, piece)
     if kind == QUANTILE:
         return
+    first = n // 2 if kind == ONE_SIDED else n
     if kind == ONE_SIDED:
-        first = n // 2
         while first < n and abs(xs[order[first]] - x) + abs(ys[order[first]] - y) <= noise:
             first += 1
         if first == n:
@@ -76,6 +76,13 @@ def _probe(
         _narrow(xs, ys, xs[r], ys[r], t, noise, piece)
         if kind == TWO_SIDED:
             _narrow(xs, ys, 2 * x - xs[r], 2 * y - ys[r], t, noise, piece)
+    # Where collinear rows pass the median, rounding can put them in an order that no direction
+    # gives. Such a sliver gets a scale so large that it never decides.
+    inner = 0.5 * (piece[0] + piece[1])
+    for position in range(first, n):
+        rise, run = xs[order[position]] - x, ys[order[position]] - y
+        if rise + inner * run <= noise * (1.0 + abs(rise) + abs(run)):
+            piece[6], piece[7] = 1e200, 0.0
 
 
 @kernel

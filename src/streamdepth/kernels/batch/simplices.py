@@ -31,7 +31,7 @@ def _span(subset: Ints, data: Floats, errors: Floats, frame: Floats, heights: Fl
     """Orthonormalise a subset's edges, so that they are `heights @ frame`.
 
     The most central row moves to the front, as their base. Returns by how much the frame may be
-    tilted through rounding, or -1 if the subset is flat. The last row of `heights` is scratch space.
+    tilted through rounding, or -1 if the subset is flat. The last row of `heights` is scratch.
     """
     for k in range(1, len(subset)):
         if errors[subset[k]] < errors[subset[0]]:

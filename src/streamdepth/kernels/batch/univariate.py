@@ -1,44 +1,26 @@
-"""Projection and halfspace depth along directions, from sorted projections of the data.
+"""Projection and halfspace depth along directions, from projections of the data.
 
-Each rule takes `lines` (directions, rows), sorted along the rows, and `values` (directions,
-points), and overwrites the values with their depths. `bounds` is empty, or holds for each point a
-depth above which the answer does not matter; only the costly rules of `weighted` make use of it.
+Each rule takes `lines` (directions, rows) and `values` (directions, points), and overwrites the
+values with their depths. `bounds` is empty, or holds for each point a depth above which the answer
+does not matter; only the costly rules of `weighted` make use of it.
 """
 
 import numpy as np
 
-from streamdepth.kernels.batch.basics import Floats, Ints, count_below
+from streamdepth.kernels.batch.basics import Floats, Ints, count_below, sorting_space
+from streamdepth.kernels.batch.medians import median_and_mad
 from streamdepth.kernels.jit import kernel
 
 # A scale under FLAT times the noise is zero. Over such a scale, so is a gap under ON_FLAT times it.
 FLAT = 16.0
 ON_FLAT = 4096.0
+_NORMAL_MAD = 0.6745
 
 
 @kernel
 def middle(ascending: Floats) -> float:
     n = len(ascending)
     return 0.5 * (ascending[(n - 1) // 2] + ascending[n // 2])
-
-
-@kernel
-def _nearest(line: Floats, centre: float, count: int) -> float:
-    """The radius round `centre` that holds `count` values."""
-    low, high = 0, len(line) - count
-    while low < high:
-        start = (low + high) // 2
-        if centre - line[start] > line[start + count] - centre:
-            low = start + 1
-        else:
-            high = start
-    return max(centre - line[low], line[low + count - 1] - centre)
-
-
-@kernel
-def deviation(line: Floats, centre: float) -> float:
-    """The median absolute deviation of sorted values, in O(log n)."""
-    n = len(line)
-    return 0.5 * (_nearest(line, centre, (n + 1) // 2) + _nearest(line, centre, n // 2 + 1))
 
 
 @kernel
@@ -51,15 +33,17 @@ def ratio_depth(gap: float, scale: float, noise: float) -> float:
 
 @kernel
 def projection_rule(lines: Floats, values: Floats, noise: float, bounds: Floats) -> None:
+    spare, space, scale = np.empty(lines.shape[1]), sorting_space(lines.shape[1]), 0.0
     for k in range(len(lines)):
-        centre = middle(lines[k])
-        scale, row = deviation(lines[k], centre), values[k]
+        centre, scale = median_and_mad(lines[k], scale or _NORMAL_MAD, spare, space)
+        row = values[k]
         for q in range(len(row)):
             row[q] = ratio_depth(abs(row[q] - centre), scale, noise)
 
 
 @kernel
 def asymmetric_rule(lines: Floats, values: Floats, noise: float, bounds: Floats) -> None:
+    """For sorted lines."""
     for k in range(len(lines)):
         line, row, centre = lines[k], values[k], middle(lines[k])
         below = count_below(line, centre - noise)
@@ -73,16 +57,17 @@ def asymmetric_rule(lines: Floats, values: Floats, noise: float, bounds: Floats)
 @kernel
 def floored_rule(lines: Floats, values: Floats, floors: Floats) -> None:
     """Minus the outlyingness, with a floor under each direction's scale."""
+    spare, space, mad = np.empty(lines.shape[1]), sorting_space(lines.shape[1]), 0.0
     for k in range(len(lines)):
-        centre = middle(lines[k])
-        scale = max(np.hypot(deviation(lines[k], centre), floors[k]), 1e-150)
+        centre, mad = median_and_mad(lines[k], mad or _NORMAL_MAD, spare, space)
+        scale = max(np.hypot(mad, floors[k]), 1e-150)
         for q in range(values.shape[1]):
             values[k, q] = -abs(values[k, q] - centre) / scale
 
 
 @kernel
 def halfspace_rule(lines: Floats, values: Floats, noise: float, bounds: Floats) -> None:
-    """The count on the smaller side, plus a fraction that leads a search across the plateaus."""
+    """For sorted lines: the smaller side's count, plus a fraction that guides a search."""
     n = lines.shape[1]
     for k in range(len(lines)):
         line = lines[k]
@@ -103,9 +88,8 @@ def keep_lowest(depths: Floats, first: int, lowest: Floats, winner: Ints) -> Non
     for k in range(len(depths)):
         row = depths[k]
         for q in range(len(row)):
-            better = row[q] < lowest[q]
-            winner[q] = first + k if better else winner[q]
-            lowest[q] = row[q] if better else lowest[q]
+            if row[q] < lowest[q]:
+                lowest[q], winner[q] = row[q], first + k
 
 
 @kernel

@@ -1,12 +1,13 @@
 """Depths whose regions are hulls of weighted means (Dyckerhoff and Mosler 2011).
 
-`gaps` are the projections of the rows less that of the point, largest first. The point's depth along
-that direction is the level at which their weighted mean is zero.
+`gaps` are the projections of the rows less that of the point, largest first: all `n` of them, or as
+many as have any weight. The depth along that direction is the level at which their weighted mean
+is zero.
 """
 
 import numpy as np
 
-from streamdepth.kernels.batch.basics import Floats, dot, project, rank_order, reach, sorting_space
+from streamdepth.kernels.batch.basics import Floats, dot, project, rank_order, sorting_space
 from streamdepth.kernels.jit import kernel
 
 ZONOID, EXPECTED_HULL, GEOMETRICAL = 0, 1, 2
@@ -14,10 +15,10 @@ _NEGLIGIBLE = 1e-200
 
 
 @kernel
-def _excess(kind: int, level: float, gaps: Floats, weights: Floats) -> float:
+def _excess(kind: int, level: float, gaps: Floats, n: int, weights: Floats) -> float:
     """The weighted mean of the gaps at a level, whose weights are left in `weights`."""
-    n, left, total, mass = len(gaps), 1.0, 0.0, 0.0
-    for j in range(n):
+    left, total, mass = 1.0, 0.0, 0.0
+    for j in range(len(gaps)):
         if kind == GEOMETRICAL:
             weights[j], left = left, left * level
         else:
@@ -25,18 +26,18 @@ def _excess(kind: int, level: float, gaps: Floats, weights: Floats) -> float:
             weights[j], left = left * chance, left * (1.0 - chance)
         total, mass = total + weights[j] * gaps[j], mass + weights[j]
         if left < _NEGLIGIBLE:
-            for rest in range(j + 1, n):
+            for rest in range(j + 1, len(gaps)):
                 weights[rest] = 0.0
             break
     return total / mass
 
 
 @kernel
-def _level(kind: int, gaps: Floats, weights: Floats, ceiling: float) -> float:
+def level_along(kind: int, gaps: Floats, n: int, weights: Floats, ceiling: float) -> float:
     """The lesser of `ceiling` and the depth along a direction."""
-    n, ties = len(gaps), 0
+    ties = 0
     if gaps[0] <= 0.0:
-        while ties < n and gaps[ties] == 0.0:
+        while ties < len(gaps) and gaps[ties] == 0.0:
             ties += 1
         if ties == 0 or ties == n or kind == ZONOID:
             return min(ceiling, ties / n)
@@ -49,7 +50,7 @@ def _level(kind: int, gaps: Floats, weights: Floats, ceiling: float) -> float:
             total += gaps[j]
         return ceiling
     low, high = 1.0 / n if kind == EXPECTED_HULL else 0.0, ceiling
-    above, below, moved = gaps[0], _excess(kind, high, gaps, weights) if high > low else 0.0, 0
+    above, below, moved = gaps[0], _excess(kind, high, gaps, n, weights) if high > low else 0.0, 0
     for step in range(200):  # The Illinois method, with a bisection now and then.
         if below >= 0.0 or high - low <= 1e-14:
             break
@@ -57,7 +58,7 @@ def _level(kind: int, gaps: Floats, weights: Floats, ceiling: float) -> float:
             0.5 * (low + high) if step % 4 == 3 else low + (high - low) * above / (above - below)
         )
         level = min(max(level, low + 4e-15), high - 4e-15)
-        excess = _excess(kind, level, gaps, weights)
+        excess = _excess(kind, level, gaps, n, weights)
         if excess > 0.0:
             low, above, below, moved = level, excess, below * (0.5 if moved > 0 else 1.0), 1
         else:
@@ -67,7 +68,7 @@ def _level(kind: int, gaps: Floats, weights: Floats, ceiling: float) -> float:
 
 @kernel
 def weighted_rule(kind: int, lines: Floats, values: Floats, noise: float, bounds: Floats) -> None:
-    """A rule as in `univariate`. Given `bounds`, it solves only where a point's bound improves."""
+    """A rule as in `univariate`, for sorted lines. It solves only where a bound improves."""
     n = lines.shape[1]
     gaps, weights = np.empty(n), np.empty(n)
     for q in range(values.shape[1]):
@@ -80,7 +81,7 @@ def weighted_rule(kind: int, lines: Floats, values: Floats, noise: float, bounds
             for j in range(n):
                 gap = value - line[j] if total > 0 else line[n - 1 - j] - value
                 gaps[j] = gap if abs(gap) > slack else 0.0
-            values[k, q] = _level(kind, gaps, weights, ceiling)
+            values[k, q] = level_along(kind, gaps, n, weights, ceiling)
             ceiling = values[k, q] if len(bounds) else 1.0
 
 
@@ -93,7 +94,7 @@ def _cut(centre: Floats, shape: Floats, normal: Floats, spare: Floats) -> bool:
         along[a] = dot(shape[a], normal)
     width = np.sqrt(dot(along[:k], along[:k]))
     depth = max(0.0, -dot(centre, normal) / width)
-    if not (width > 2e-15 * np.sqrt(dot(normal, normal)) and depth < 1.0):
+    if not (width > 1e-14 * np.sqrt(dot(normal, normal)) and depth < 1.0):
         return False
     for j in range(d):
         shift[j] = 0.0
@@ -110,24 +111,21 @@ def _cut(centre: Floats, shape: Floats, normal: Floats, spare: Floats) -> bool:
 
 @kernel
 def least_level(
-    kind: int, point: Floats, data: Floats, noise: float, level: float, best: Floats
+    kind: int, point: Floats, data: Floats, n: int, level: float, best: Floats
 ) -> float:
-    """The depth of a point in the hull of whitened data with mean 0, by the ellipsoid method.
+    """The depth, if under `level`, of a point well inside whitened data with mean 0.
 
-    It starts from a `level` reached along `best`. Each trial direction u gives the vertex x of the
-    best region so far that lies farthest along it, and any better direction has u'(z - x) > 0.
+    Each trial direction u gives the vertex x of the best region so far that lies farthest along it.
+    Any better direction has u'(z - x) > 0, which is a cut for the ellipsoid method.
     """
-    n, d = data.shape
-    vectors, space = np.empty((d, n)), sorting_space(n)
-    trial, keys, gaps, weights = np.empty((1, d)), np.empty((1, n)), np.empty(n), np.empty(n)
+    k, d = data.shape
+    vectors, space = np.empty((d, k)), sorting_space(k)
+    trial, keys, gaps, weights = np.empty((1, d)), np.empty((1, k)), np.empty(k), np.empty(k)
     shape, spare, normal = np.empty((d - 1, d)), np.empty((2, d)), np.empty(d)
-    centre, length, slack = trial[0], np.sqrt(dot(point, point)), 2.0 * noise * reach(point)
-    if length <= noise:
-        return 1.0
-    for i in range(n):
+    centre, length = trial[0], np.sqrt(dot(point, point))
+    for i in range(k):
         for j in range(d):
-            gap = point[j] - data[i, j]
-            vectors[j, i] = gap if abs(gap) > slack else 0.0
+            vectors[j, i] = point[j] - data[i, j]
     for j in range(d):
         centre[j] = point[j] / length
     # A reflection takes the last axis to the point's direction, and the others across it.
@@ -138,18 +136,18 @@ def least_level(
             shape[a, j] = 10.0 * n * ((a == j) - mirrored)
     for _ in range(150 * d * d):
         project(trial, vectors, keys)
-        order, size = rank_order(keys[0], n, space), np.sqrt(dot(centre, centre))
-        for j in range(n):
-            gaps[j] = -keys[0, order[j]] if abs(keys[0, order[j]]) > slack * size else 0.0
-        found = _level(kind, gaps, weights, level)
+        order, size = rank_order(keys[0], k, space), np.sqrt(dot(centre, centre))
+        for j in range(k):
+            gaps[j] = -keys[0, order[j]]
+        found = level_along(kind, gaps, n, weights, level)
         if found < level:
             level = found
             for j in range(d):
                 best[j] = centre[j] / size
         if level == 0.0:
             break
-        _excess(kind, level, gaps, weights)
-        for j in range(n):
+        _excess(kind, level, gaps, n, weights)
+        for j in range(k):
             keys[0, order[j]] = weights[j]
         largest = 1e-300
         for j in range(d):

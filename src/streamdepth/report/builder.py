@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdepth.episodes import KEPT_EPISODES, EpisodeLog
+from streamdepth.episodes import Episode, EpisodeLog
 from streamdepth.report.cases import Case
 from streamdepth.report.envelope import MAX_SERIES, Envelope
 from streamdepth.report.keys import Keys
@@ -21,14 +21,35 @@ if TYPE_CHECKING:
 
 WORST = 15
 DEEPEST = 5
+READING_BINS = 600
+
+
+class _Log(EpisodeLog):
+    """The log favours long episodes; a spike of one row can matter as much."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._deepest_ended: list[Episode] = []
+
+    def deepest(self) -> list[Episode]:
+        return _deepest([*self._deepest_ended, *self._latest.values()])
+
+    def _begin(self, episode: Episode) -> None:
+        if ended := self._latest.get(episode.key):
+            self._deepest_ended = _deepest([*self._deepest_ended, ended])
+        super()._begin(episode)
+
+
+def _deepest(episodes: list[Episode]) -> list[Episode]:
+    return heapq.nlargest(DEEPEST, episodes, key=lambda one: (one.peak_score, -one.start_row))
 
 
 class ReportBuilder:
     """Takes every batch of a run, in order, then writes one self-contained HTML page."""
 
     def __init__(self, title: str) -> None:
-        self._run = Run(title, Envelope(BINS))
-        self._log = EpisodeLog()
+        self._run = Run(title, Envelope(BINS), Envelope(READING_BINS))
+        self._log = _Log()
         self._recent = Recent()
 
     def add(
@@ -58,7 +79,10 @@ class ReportBuilder:
             self._choose_cases()
         for case in run.cases:
             case.follow(self._recent)
-        if keys is not None:
+        if keys is None:  # One line through the readings of several keys would mean nothing.
+            run.readings.mark(stretch.rows, None)
+            run.readings.add(stretch.rows, names, stretch.values)
+        else:
             run.keys = run.keys or Keys()
             run.keys.add(stretch, self._recent, [case.episode.key for case in run.cases])
 
@@ -78,15 +102,9 @@ class ReportBuilder:
         run.episodes = self._log.count
         if len(run.features) < MAX_SERIES:
             read = ~np.isnan(stretch.values).all(axis=0)
-            run.features.update(stretch.names[j] for j in np.flatnonzero(read))
+            run.features |= dict.fromkeys(stretch.names[j] for j in np.flatnonzero(read))
 
     def _choose_cases(self) -> None:
-        """The log favours long episodes; a spike of one row can matter as much."""
         held = {case.episode.start_row: case for case in self._run.cases}
-        ranked = self._log.worst(KEPT_EPISODES)
-        known = {one.start_row: one for one in [*ranked, *(c.episode for c in held.values())]}
-        deepest = heapq.nlargest(
-            DEEPEST, known.values(), key=lambda one: (one.peak_score, -one.start_row)
-        )
-        chosen = {one.start_row: one for one in ranked[:WORST] + deepest}
+        chosen = {one.start_row: one for one in self._log.worst(WORST) + self._log.deepest()}
         self._run.cases = [held.get(row) or Case(one, self._recent) for row, one in chosen.items()]

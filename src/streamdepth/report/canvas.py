@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.figure import Figure
 
 ALERT = "#c62828"
@@ -48,6 +49,15 @@ def label(text: object, limit: int = 32) -> str:
         " " if unicodedata.category(letter) in ("Cc", "Cs") or letter in "\ufffe\uffff" else letter
         for letter in whole
     )
+
+
+def apart(number: float, other: float) -> str:
+    """`number` with as few digits as show how it differs from `other`."""
+    size, gap = abs(number), abs(number - other)
+    digits = int(np.clip(np.log10(size / gap) + 2, 3, 12)) if size and 0 < gap < size else 3
+    if 1000 <= size < 1e12:
+        return f"{number:,.{max(digits - len(str(int(size))), 0)}f}"
+    return f"{number:.{digits}g}"
 
 
 @contextmanager

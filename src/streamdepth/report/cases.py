@@ -64,6 +64,7 @@ class Case:
         self._onset: list[Alert] = []
         self._samples: list[Alert] = []
         self._alerts_seen = 0
+        self._outlying = 0
         self._stride = 1
         self._normal = recent.before(episode.key, episode.start_row, NORMAL_ROWS, normal=True)
         self._next_row = episode.start_row
@@ -90,17 +91,19 @@ class Case:
             alerts = stretch[np.flatnonzero(stretch.anomaly[:inside])]
             self.trace.add(alerts.rows, [("alert", n) for n in alerts.names], alerts.values)
             self.trace.add(alerts.rows, [("expected", n) for n in alerts.names], alerts.expected)
+            self._outlying += int(np.count_nonzero(alerts.depth <= alerts.threshold))
             self._sample(alerts)
 
     @property
     def stands_out(self) -> bool:
         """Whether it is longer or deeper than the false alarms that any rule gives.
 
-        One alert must fall to half the threshold; each further alert asks for less.
+        One outlying row must fall to half the threshold; each further one asks for less. Under
+        `confirm` an alert outlasts its outlying rows, and those later rows are no evidence.
         """
-        needed = np.interp(self.episode.alerts, [1, LASTING], [0.5, 1.0])
+        needed = np.interp(self._outlying, [1, LASTING], [0.5, 1.0])
         deep = self.peak is not None and bool(self.peak.depth < needed * self.peak.threshold)
-        return deep or self.episode.alerts >= LASTING
+        return deep or self._outlying >= LASTING
 
     @property
     def alerts(self) -> list[Alert]:
@@ -121,11 +124,6 @@ class Case:
             if sum(alert.shares.get(name, 0.0) for alert in self._onset) > ONSET_ALERTS / 3:
                 return None if name in self.suspects else name
         return None
-
-    def witness(self, name: str) -> Alert | None:
-        """The kept alert at which this feature was farthest from its expected value."""
-        known = [alert for alert in self.alerts if name in alert.values and name in alert.expected]
-        return max(known, key=lambda one: abs(one.values[name] - one.expected[name]), default=None)
 
     def normal(self, names: list[str]) -> Array:
         """These features on the last normal rows before the episode."""

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from streamdepth.report.canvas import data_uri, label, page_style
+from streamdepth.report.canvas import apart, data_uri, label, page_style
 from streamdepth.report.cases import Alert, Case
 from streamdepth.report.depth_charts import angles_figure, directions_figure
 from streamdepth.report.envelope import Envelope
 from streamdepth.report.keys import Keys
 from streamdepth.report.page_charts import case_figure, keys_figure, overview_figure
+from streamdepth.report.symptoms import symptom
 
+HEADLINES = 3
 DETAILED = 5
 DETAILED_STRAYS = 2
 VIEWS = 20
@@ -28,6 +30,7 @@ class Run:
 
     title: str
     overview: Envelope
+    readings: Envelope
     rows: int = 0
     scored: int = 0
     skipped: int = 0
@@ -35,7 +38,7 @@ class Run:
     episodes: int = 0
     first_time: Any = None
     last_time: Any = None
-    features: set[str] = field(default_factory=set)
+    features: dict[str, None] = field(default_factory=dict)  # a set that keeps its order
     cases: list[Case] = field(default_factory=list)
     keys: Keys | None = None
 
@@ -45,10 +48,12 @@ def render(run: Run) -> str:
     cases = faults + [case for case in run.cases if not case.stands_out]
     marked = {rank: case.episode for rank, case in enumerate(faults, start=1)}
     keys = _keys_by_interest(run.keys, faults) if run.keys else []
+    named = [name for case in faults[:HEADLINES] for name in (*case.suspects, case.first_to_move)]
+    suspects = [name for name in named if name is not None]
     pictures = {}
     with page_style():
         if run.scored:
-            pictures["overview"] = overview_figure(run.overview, marked)
+            pictures["overview"] = overview_figure(run.overview, run.readings, marked, suspects)
         pictures |= _explanations(faults or cases)
         followed = run.keys.timelines if run.keys and run.scored else {}
         if drawn := [key for key in keys if key in followed][:KEYS_DRAWN]:
@@ -64,10 +69,11 @@ def render(run: Run) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(label=label, apart=_apart, whole="{:,}".format)
+    templates.filters.update(symptom=symptom, label=label, apart=apart, whole="{:,}".format)
     return templates.get_template("page.html").render(
         run=run,
         faults=faults,
+        headlines=faults[:HEADLINES],
         cases=cases,
         details=details,
         images=images,
@@ -100,12 +106,3 @@ def _spread(case: Case, most: int) -> list[Alert]:
 def _keys_by_interest(keys: Keys, faults: list[Case]) -> list[Hashable]:
     by_alerts = sorted(keys.rows, key=lambda key: -keys.alerts[key])
     return list(dict.fromkeys([case.episode.key for case in faults] + by_alerts))
-
-
-def _apart(number: float, other: float) -> str:
-    """`number` with as few digits as show how it differs from `other`."""
-    size, gap = abs(number), abs(number - other)
-    digits = int(np.clip(np.log10(size / gap) + 2, 3, 12)) if size and 0 < gap < size else 3
-    if 1000 <= size < 1e12:
-        return f"{number:,.{max(digits - len(str(int(size))), 0)}f}"
-    return f"{number:.{digits}g}"

@@ -1,6 +1,6 @@
 """The page's own pictures: the overview, an episode's features, and the keys."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from streamdepth.episodes import Episode
-from streamdepth.report.canvas import ALERT, EXPECTED, LITERAL, NORMAL, label, new_figure
+from streamdepth.report.canvas import ALERT, EXPECTED, LITERAL, NORMAL, apart, label, new_figure
 from streamdepth.report.cases import Case
 from streamdepth.report.depth_charts import draw_regions
 from streamdepth.report.envelope import Envelope
@@ -22,7 +22,9 @@ from streamdepth.report.timeline import (
 )
 
 WIDTH = 11.5
-LANES = 6
+LANES = 4
+BLAME = "#f0908a"
+FAINT_SHARE = 0.15
 PANELS = 3
 MINOR_SHARE = 0.05
 BADGE = {
@@ -34,25 +36,31 @@ BADGE = {
 }
 
 
-def overview_figure(envelope: Envelope, marked: Mapping[int, Episode]) -> Figure:
-    """Depth with the episodes `marked` by rank and, below it, which feature was to blame when."""
+def overview_figure(
+    envelope: Envelope, readings: Envelope, marked: Mapping[int, Episode], suspects: Sequence[str]
+) -> Figure:
+    """Depth with the episodes `marked` by rank and, below it, a lane for each feature to blame."""
     shares = {name[1]: envelope[name].total for name in envelope.names if isinstance(name, tuple)}
-    leaders = [name for episode in marked.values() for name in list(episode.contributions)[:1]]
     by_total = sorted(shares, key=lambda name: -shares[name].sum())
-    names = [name for name in dict.fromkeys(leaders[:3] + by_total) if name in shares][:LANES]
-    heights = [2.3, 0.21 * len(names)] if names else [2.3]
+    blamed = [name for name in by_total if shares[name].sum() >= shares[by_total[0]].sum() / 5]
+    names = [name for name in dict.fromkeys([*suspects, *blamed]) if name in shares][:LANES]
+    heights = [1.7] + [0.5 if readings.names else 0.25] * len(names)
     figure = new_figure(WIDTH, sum(heights) + 1)
-    grid = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)
-    draw_depth(grid[0, 0], envelope)
-    numbered = _mark_episodes(grid[0, 0], envelope, marked)
-    draw_legend(grid[0, 0])
-    if names:
-        _draw_lanes(grid[1, 0], envelope, {name: shares[name] for name in names})
-        grid[0, 0].set_xlabel("")
-        # A brief episode leaves no visible mark in its lane, so its number goes there too.
-        for rank, middle in numbered.items():
-            if (leader := next(iter(marked[rank].contributions), None)) in names:
-                grid[1, 0].text(middle, names.index(leader), str(rank), BADGE, size="x-small")
+    top, *lanes = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[
+        :, 0
+    ]
+    draw_depth(top, envelope)
+    _mark_episodes(top, envelope, marked)
+    draw_legend(top)
+    # Averaged over all rows, stray alerts stay faint.
+    blame = [shares[name] / np.maximum(envelope["depth"].size, 1) for name in names]
+    darkest = max([FAINT_SHARE, *(one.max() for one in blame)])
+    for axes, name, own in zip(lanes, names, blame, strict=True):
+        _draw_trend(axes, readings, name)
+        _draw_blame(axes, envelope, own / darkest)
+        draw_time_axis(axes, envelope)
+    for axes in figure.axes[:-1]:
+        axes.set_xlabel("")
     return figure
 
 
@@ -89,38 +97,43 @@ def keys_figure(timelines: Mapping[Hashable, Envelope], marked: Mapping[int, Epi
     return figure
 
 
-def _mark_episodes(
-    axes: Axes, envelope: Envelope, marked: Mapping[int, Episode]
-) -> dict[int, float]:
-    """Shade and number the episodes, and return where each number stands."""
+def _mark_episodes(axes: Axes, envelope: Envelope, marked: Mapping[int, Episode]) -> None:
+    """Shade and number the episodes."""
     shade(axes, [(episode.start_row, episode.end_row) for episode in marked.values()])
-    taken: dict[int, float] = {}
+    taken: list[float] = []
     for rank, episode in marked.items():
         middle = (max(episode.start_row, envelope.first_row) + episode.end_row) / 2
         # Where numbers would overlap, the worse episode keeps its own.
         room = (envelope.last_row - envelope.first_row) / 45
-        if middle >= envelope.first_row and all(abs(middle - x) > room for x in taken.values()):
-            taken[rank] = middle
+        if middle >= envelope.first_row and all(abs(middle - x) > room for x in taken):
+            taken.append(middle)
             axes.text(middle, 0.92, str(rank), BADGE, transform=axes.get_xaxis_transform())
-    return taken
 
 
-def _draw_lanes(axes: Axes, envelope: Envelope, totals: Mapping[str, Array]) -> None:
-    """A feature's share of each alert, averaged over all rows: stray alerts stay faint."""
-    scored = np.maximum(envelope["depth"].size, 1)
+def _draw_blame(axes: Axes, envelope: Envelope, strength: Array) -> None:
     left = envelope.first_row - 0.5
     axes.imshow(
-        np.array(list(totals.values())) / scored,
-        cmap=LinearSegmentedColormap.from_list("blame", ["white", ALERT]),
+        strength[None],
+        cmap=LinearSegmentedColormap.from_list("blame", ["white", BLAME]),
         vmin=0,
-        vmax=0.8,
+        vmax=1,
         aspect="auto",
         interpolation="none",
-        extent=(left, left + len(scored) * envelope.width, len(totals) - 0.5, -0.5),
+        extent=(left, left + len(strength) * envelope.width, *axes.get_ylim()),
     )
-    axes.set_yticks(range(len(totals)), [label(name, 24) for name in totals], **LITERAL)
-    axes.hlines(np.arange(len(totals)) - 0.5, left, envelope.last_row + 0.5, "#dde1e6", lw=0.8)
-    draw_time_axis(axes, envelope)
+
+
+def _draw_trend(axes: Axes, readings: Envelope, name: str) -> None:
+    series = readings[name]
+    axes.set_ylabel(label(name, 24), rotation=0, ha="right", va="center", weight="bold", **LITERAL)
+    axes.set_yticks([])
+    if series.size.any():
+        draw_series(axes, readings, series, "reading")
+        low, high = np.nanmin(series.low), np.nanmax(series.high)
+        margin = max(high - low, abs(high) * 1e-9) / 8 or 1
+        axes.set_ylim(low - margin, high + margin)
+        axes.yaxis.tick_right()
+        axes.set_yticks([low, high], [apart(low, high), apart(high, low)], size="x-small")
 
 
 def _draw_feature(axes: Axes, case: Case, name: str) -> None:

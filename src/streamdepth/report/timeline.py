@@ -37,7 +37,7 @@ def draw_depth(axes: Axes, envelope: Envelope) -> None:
         size = 4 if envelope.width < 16 else 2
         axes.plot(x[flagged], lowest[flagged], ".", ms=size, c=ALERT, label="alert", clip_on=False)
     axes.set_ylim(bottom=0)
-    axes.set_ylabel("depth (low is abnormal)")
+    axes.set_ylabel("depth\n(low is abnormal)")
     scored = np.flatnonzero(depth.size)
     if len(x) and (not len(scored) or scored[0] > 0):
         end = x[scored[0]] if len(scored) else x[-1]

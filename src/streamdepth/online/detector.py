@@ -150,7 +150,7 @@ class DepthDetector(base.AnomalyDetector):
 
     def score_many(self, X: Any) -> Array:
         """The score of each row, as if it came next. Changes no state."""
-        return self._score_table(*self._reader.many(X))
+        return self._score_table(*self._reader.many(X, learning=False))
 
     def score_learn_many(self, X: Any) -> Array:
         """Score, then learn, row by row: exactly the numbers of that loop."""

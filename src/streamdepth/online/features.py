@@ -41,6 +41,7 @@ class FeatureReader:
     def __init__(self, names: Names = (), warned: Iterable[Hashable] = ()) -> None:
         self.names = names
         self._warned = set(warned)
+        self._array_width: int | None = None  # of the arrays learned so far
         self._pack = struct.Struct(f"{len(names)}d").pack
         self._pick: Callable[[Any], Any] = itemgetter(*names) if len(names) > 1 else self._pick_few
 
@@ -48,7 +49,9 @@ class FeatureReader:
         return type(self), (self.names,)
 
     def widened(self, names: Names) -> "FeatureReader":
-        return FeatureReader(names, self._warned)
+        reader = FeatureReader(names, self._warned)
+        reader._array_width = self._array_width
+        return reader
 
     def _pick_few(self, x: Mapping[Hashable, Any]) -> list[Any]:
         return [x[name] for name in self.names]
@@ -74,7 +77,7 @@ class FeatureReader:
         numbers = {name: self._number(name, value) for name, value in x.items()}
         return tuple(numbers), np.array([list(numbers.values())])
 
-    def many(self, table: Any) -> tuple[Names, Array]:
+    def many(self, table: Any, *, learning: bool = True) -> tuple[Names, Array]:
         """The column names of a data frame, or an array's column numbers, and the values."""
         if not isinstance(table, np.ndarray) and nw.dependencies.is_into_dataframe(table):
             return self._frame(table)
@@ -85,13 +88,26 @@ class FeatureReader:
             raise InputError(f"X: {expected}: {error}") from None
         if values.ndim != 2:
             raise InputError(f"X: found the shape {values.shape}, {expected}")
-        # The number of columns is all that ties an array to features that were learned by name.
-        if self.names and not all(isinstance(name, int | np.integer) for name in self.names):
+        self._check_array(values.shape[1])
+        if learning and not self.names:
+            self._array_width = values.shape[1]
+        return tuple(range(values.shape[1])), np.require(values, requirements="CWE")
+
+    def _check_array(self, width: int) -> None:
+        """Only position ties an array's columns to features, so a changed width is a mistake."""
+        numbers = [name for name in self.names if isinstance(name, int | np.integer)]
+        if len(numbers) < len(self.names):
             raise InputError(
                 f"X: found an array, but the model's features are named {self.names[0]!r} and so "
                 "on; pass a data frame with those columns"
             )
-        return tuple(range(values.shape[1])), np.require(values, requirements="CWE")
+        if numbers:
+            needed = max(max(numbers) + 1, self._array_width or 0)
+            if width < needed or (width > needed and self._array_width):
+                raise InputError(
+                    f"X: found {width} columns, but the model has {needed} features; "
+                    "use NaN for a missing value, or a data frame to add features"
+                )
 
     def _frame(self, table: Any) -> tuple[Names, Array]:
         try:

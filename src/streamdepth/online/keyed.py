@@ -95,7 +95,7 @@ class KeyedMonitor:
     def _observe(
         self, keys: Sequence[Hashable], names: Names, values: Array
     ) -> tuple[Sheet, list[Hashable]]:
-        """Judge a batch key by key, with the result of the row-by-row loop; also the evicted keys."""
+        """Judge a batch key by key, as the row-by-row loop would; also give the evicted keys."""
         filled = features.with_values(values)
         positions: Sequence[int] = range(len(values)) if filled is None else filled.tolist()
         evicted: list[Hashable] = []

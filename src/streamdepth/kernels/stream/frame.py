@@ -122,7 +122,7 @@ def _fit_column(values: Array, rows: int, column: Array) -> bool:
         scale = max(scale, column[LEARNED_SCALE])
     column[CENTRE], column[SCALE], column[INVERSE] = centre, scale, 1 / scale
     # Ties and filled-in gaps would otherwise pass for exact relations between columns.
-    column[NOISE] = max(tie_noise, (1 - len(values) / rows) ** 3, column[LEEWAY])
+    column[NOISE] = max(tie_noise, min(2 - 2 * len(values) / rows, 1.0) ** 3, column[LEEWAY])
     return tie_noise > 0.01 and column[LEARNED_SCALE] > 0
 
 

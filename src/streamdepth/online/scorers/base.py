@@ -18,7 +18,7 @@ _TIGHT, LOOSE = 1e-4, 0.2
 
 
 class Scorer(Stored, ABC):
-    """Gives each row an outlyingness: at least 0, on the scale of a distance, falling with depth."""
+    """Gives each row an outlyingness: at least 0, like a distance, falling with depth."""
 
     STORED: ClassVar[tuple[str, ...]] = ("frame", "whitenings", "shrinkage", "discrete")
     stages = 1  # the steps into which a refresh is divided

@@ -1,0 +1,61 @@
+"""Writes the snapshots of the present format: `python -m tests.snapshot_fixture`.
+
+The files of a released format are never written again.
+"""
+
+import gzip
+from pathlib import Path
+
+import msgspec
+
+from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor, state
+from tests.online.streams import dicts, eventful
+
+FOLDER = Path(__file__).parent / "fixtures"
+KEYS = ["pump", 7]
+
+
+def go_on(model, rows):
+    """Feed rows to any model; return its scores and its other verdict fields."""
+    outcomes = []
+    for index, x in enumerate(rows):
+        if isinstance(model, DepthDetector):
+            outcomes.append([model.score_one(x)])
+            model.learn_one(x)
+            continue
+        key = [KEYS[index % 2]] if isinstance(model, KeyedMonitor) else []
+        verdict = model.observe_one(*key, x)
+        outcomes.append([verdict.score or 0, verdict.p_value or 0, verdict.episode or 0])
+    return outcomes
+
+
+def models():
+    small = {"window_size": 60, "warm_up": 20, "n_directions": 16}
+    for notion in ("projection", "halfspace", "mahalanobis", "spatial", "box", "lp"):
+        yield DepthDetector(notion=notion, **small)
+    temporal = DepthDetector(
+        window="reservoir",
+        recency=100,
+        lags=1,
+        smoothing=0.5,
+        detrend="auto",
+        tolerance={"a": 0.1},
+        sides={"b": "rise"},
+        **small,
+    )
+    yield DepthMonitor(temporal, confirm=(2, 3))
+    yield KeyedMonitor(DepthMonitor(DepthDetector(**small)), max_keys=5)
+
+
+def main():
+    rows = dicts(eventful(360), "abc")
+    cases = []
+    for model in models():
+        go_on(model, rows[:220])
+        cases.append({"snapshot": state.dumps(model), "outcomes": go_on(model, rows[220:260])})
+    data = msgspec.msgpack.encode({"rows": rows[220:260], "cases": cases})
+    (FOLDER / f"format-{state.FORMAT}.msgpack.gz").write_bytes(gzip.compress(data, mtime=0))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+import copy
+import gzip
+import io
+import os
+import pickle
+
+import msgspec
+import pytest
+from numpy.testing import assert_allclose
+
+import streamdepth
+from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor, StreamDepthError, state
+from tests.online.streams import dicts, eventful, fingerprint, normal, trained
+from tests.snapshot_fixture import FOLDER, go_on, models
+
+
+def through_a_snapshot(model):
+    file = io.BytesIO()
+    streamdepth.save(model, file)
+    file.seek(0)
+    return streamdepth.load(file)
+
+
+@pytest.mark.parametrize(
+    "restored", [through_a_snapshot, lambda model: pickle.loads(pickle.dumps(model)), copy.deepcopy]
+)
+def test_a_model_restored_again_and_again_continues_bit_for_bit(restored):
+    rows = dicts(eventful(360), "abc")
+    for model, twin in zip(models(), models(), strict=True):
+        for start in range(0, len(rows), 12):
+            twin = restored(twin)
+            assert go_on(twin, rows[start : start + 12]) == go_on(model, rows[start : start + 12])
+        assert fingerprint(twin) == fingerprint(model)
+
+
+@pytest.mark.parametrize("version", range(1, state.FORMAT + 1))
+def test_every_format_opens_and_goes_on(version):
+    packed = (FOLDER / f"format-{version}.msgpack.gz").read_bytes()
+    fixture = msgspec.msgpack.decode(gzip.decompress(packed))
+    assert len(fixture["cases"]) >= 8
+    for case in fixture["cases"]:
+        model = streamdepth.load(io.BytesIO(case["snapshot"]))
+        assert_allclose(go_on(model, fixture["rows"]), case["outcomes"], atol=0.01)
+
+
+def test_keys_and_names_keep_their_types():
+    names = ["a", 1, 2.5, b"raw", ("pump", 3), None]
+    fleet = KeyedMonitor(DepthMonitor(DepthDetector(tolerance={("pump", 3): 1}, detrend=[1])))
+    for key in names:
+        fleet.observe_one(key, dict.fromkeys(names, 1.0))
+    restored = through_a_snapshot(fleet)
+    assert list(restored) == names
+    assert set(restored.observe_one(1, {"a": 1}).missing) == set(names[1:])
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: b"", "truncated"),
+        (lambda data: data[:20], "truncated"),
+        (lambda data: data[:-1], "truncated"),
+        (lambda data: data + b"\n", "damaged"),
+        (lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:], "damaged"),
+        (lambda data: pickle.dumps(DepthDetector()), "not a streamdepth snapshot"),
+        (lambda data: data[:12] + b"\x63" + data[13:], "has format 99.*upgrade"),
+    ],
+)
+def test_a_bad_file_is_named_and_left_untouched(tmp_path, damage, message):
+    path, data = tmp_path / "model", damage(fingerprint(trained(DepthMonitor(), normal(150, 2))))
+    path.write_bytes(data)
+    with pytest.raises(StreamDepthError, match=f"model .*{message}"):
+        streamdepth.load(path)
+    assert path.read_bytes() == data
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "model"
+    streamdepth.save(DepthDetector(seed=5), path)
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(StreamDepthError, match="No space left"):
+        streamdepth.save(DepthDetector(), path)
+    assert list(tmp_path.iterdir()) == [path]
+    assert streamdepth.load(str(path)).seed == 5
+
+
+def test_what_cannot_be_stored_or_found_is_refused(tmp_path):
+    with pytest.raises(StreamDepthError, match="found dict, expected a DepthDetector"):
+        streamdepth.save({}, tmp_path / "model")
+    with pytest.raises(StreamDepthError, match="key or feature frozenset"):
+        streamdepth.save(trained(DepthDetector(), normal(1, 1), [frozenset()]), tmp_path / "model")
+    with pytest.raises(StreamDepthError, match="cannot be read: No such file"):
+        streamdepth.load(tmp_path / "model")

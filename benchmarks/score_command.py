@@ -1,6 +1,6 @@
 """`streamdepth score` as a whole command: its rate, an alarm storm, and its memory.
 
-    python benchmarks/score_command.py [--gigabytes 5]
+    python benchmarks/score_command.py [rates | memory] [--gigabytes 5]
 
 Every figure is the CPU time or the peak memory of a separate process on one thread, with default
 options and output, on 10 normal columns. The command's time includes its start; the peer's counts
@@ -19,8 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 NAMES = [f"sensor{number}" for number in range(10)]
-ROWS, PEER_ROWS, BLOCK = 500_000, 30_000, 10_000
-ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+ROWS, PEER_ROWS, BLOCK = 1_000_000, 50_000, 10_000
 
 PEER = """
 import csv, itertools, sys, time
@@ -66,7 +65,7 @@ def write(path, rows, shift=0.0):
 def score(path, *flags):
     command = [sys.executable, "-m", "streamdepth", "score", path, *flags]
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, env=ONE_THREAD, text=True, **streams) as process:
+    with subprocess.Popen(command, text=True, **streams) as process:
         summary = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -82,9 +81,10 @@ def rates(folder):
     never_adapt = folder / "never.toml"
     never_adapt.write_text("[monitor]\nadapt_after = false\n")
     command = [sys.executable, "-c", PEER, calm, str(PEER_ROWS)]
-    peer = PEER_ROWS / float(subprocess.check_output(command, env=ONE_THREAD))
+    peer = PEER_ROWS / float(subprocess.check_output(command))
     runs = {
         "`score`, CSV": score(calm),
+        "`score`, CSV to `--output` CSV": score(calm, "--output", folder / "verdicts.csv"),
         "`score`, JSON Lines": score(write(folder / "calm.jsonl", ROWS)),
         "`score`, CSV in an alarm storm": score(
             write(folder / "storm.csv", ROWS, shift=20.0), "--config", never_adapt
@@ -99,6 +99,8 @@ def rates(folder):
             f"| {name} | {run.alerts / run.rows:.1%} | {rate:,.0f} | {rate / peer:.1f} "
             f"| {slowdown:.1f} |"
         )
+    start = score(folder / "first.csv").seconds
+    print(f"\nA run on {BLOCK:,} rows, which is nearly all start-up, takes {start:.1f} s.")
 
 
 def memory(folder, gigabytes):
@@ -111,13 +113,19 @@ def memory(folder, gigabytes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--gigabytes", type=float, default=0.3, help="size of the large file")
-    gigabytes = parser.parse_args().gigabytes
+    parser.add_argument("part", nargs="?", choices=["rates", "memory"], help="default: both")
+    parser.add_argument("--gigabytes", type=float, default=5, help="size of the large file")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        score(write(folder / "first.csv", BLOCK))  # Fills the cache of compiled kernels.
-        rates(folder)
-        memory(folder, gigabytes)
+        os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+        # An installed package has its bytecode, whatever this shell says about writing it.
+        os.environ |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": name}
+        score(write(folder / "first.csv", BLOCK))  # Fills the caches of bytecode and kernels.
+        if arguments.part != "memory":
+            rates(folder)
+        if arguments.part != "rates":
+            memory(folder, arguments.gigabytes)
 
 
 if __name__ == "__main__":

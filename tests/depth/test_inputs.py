@@ -5,6 +5,8 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -30,7 +32,7 @@ def test_bad_arguments_are_named(notion):
         (POINTS, [[1, 2], [3]], "data cannot be read"),
         ([["a", "b"]], DATA, "points cannot be read"),
         (POINTS * 1j, DATA, "complex"),
-        (pd.DataFrame(POINTS, columns=["b", "a"]), pd.DataFrame(DATA, columns=["a", "b"]), "order"),
+        ({"a": 1, "b": 2}, DATA, "the type is dict"),
     ]:
         with pytest.raises(InputError, match=f"depth.{notion}: .*{message}"):
             function(points, data)
@@ -71,10 +73,49 @@ def test_forms_of_input(notion):
     assert function(POINTS[:0], DATA).shape == (0,)
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_data_frames(frame):
+    a, b = DATA.T.tolist()
+    data, expected = frame({"a": a, "b": b}), depth.zonoid(DATA, DATA)
+    for points in (data, DATA, frame({"x": a, "y": b})):
+        assert_array_equal(depth.zonoid(points, data), expected)
+    for points in (frame({"b": b, "a": a}), frame({"b": b, "c": a})):
+        with pytest.raises(InputError, match=r"same order, \['a', 'b'\]"):
+            depth.zonoid(points, data)
+    for column, message in [
+        (["setosa"] * 12, "column 'b' of data cannot be read"),
+        (np.arange(12).astype("datetime64[ms]"), "column 'b' of data cannot be read"),
+        ([*b[:-1], None], r"nan at data\[11, 1\], in column 'b'"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            depth.zonoid(POINTS, frame({"a": a, "b": column}))
+
+
+def test_rows_and_types_of_pandas():
+    data, expected = pd.DataFrame(DATA, columns=["a", "b"]), depth.zonoid(DATA[3], DATA)
+    for point in (
+        data.iloc[3],
+        data.iloc[3].astype(object),
+        pd.Series(DATA[3]),
+        pl.Series(DATA[3]),
+    ):
+        assert_array_equal(depth.zonoid(point, data), expected)
+    for columns in (["a", "a"], [1, 2], pd.MultiIndex.from_product([["a"], ["x", "y"]])):
+        renamed = data.set_axis(columns, axis=1)
+        assert_array_equal(depth.zonoid(pd.Series(DATA[3]), renamed), expected)
+    with pytest.raises(InputError, match="same order"):
+        depth.zonoid(data.iloc[3][["b", "a"]], data)
+    with pytest.raises(InputError, match=r"nan at data\[3, 1\], in column 'b'"):
+        depth.zonoid(POINTS, data.convert_dtypes().mask(data == DATA[3, 1]))
+
+
 @pytest.mark.parametrize("notion", [*NEED_FULL_RANK, "simplicial", "convex_hull_peeling", "lens"])
 def test_too_few_rows(notion):
-    with pytest.raises(InputError, match="expected at least"):
-        getattr(depth, notion)(POINTS, DATA[: 1 if notion == "lens" else 2])
+    function, few = getattr(depth, notion), 1 if notion == "lens" else 2
+    with pytest.raises(InputError, match=r"expected at least \d rows; pass more rows"):
+        function(POINTS, DATA[:few])
+    with pytest.raises(InputError, match="raise subsample"):
+        function(POINTS, DATA, subsample=few)
 
 
 @pytest.mark.parametrize("notion", DIRECTIONAL)
@@ -124,6 +165,13 @@ def test_hopeless_exact_requests_name_the_alternative(notion, n, d, remedy):
         getattr(depth, notion)(data[:100], data, method="exact")
 
 
+@pytest.mark.parametrize("notion", ["halfspace", "simplicial", "zonoid", "spatial"])
+def test_auto_does_not_start_hours_of_exact_work(notion):
+    data = np.random.default_rng(0).normal(size=(10**6, 2))
+    with pytest.raises(LimitError, match=r"1,000,000 points.*subsample="):
+        getattr(depth, notion)(data, data)
+
+
 @pytest.mark.parametrize("notion", [name for name in NOTIONS if name != "convex_hull_peeling"])
 def test_auto_copes_with_a_large_table(notion):
     data = np.random.default_rng(0).normal(size=(3000, 8))
@@ -132,5 +180,6 @@ def test_auto_copes_with_a_large_table(notion):
 
 
 def test_heavy_libraries_are_imported_only_when_needed():
-    code = "import sys, streamdepth.depth; print({'sklearn', 'scipy.spatial', 'river'} & {*sys.modules})"
+    heavy = {"narwhals", "river", "scipy.spatial", "sklearn"}
+    code = f"import sys, streamdepth.depth; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

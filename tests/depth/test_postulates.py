@@ -69,7 +69,7 @@ def test_d3_vanishing_at_infinity(notion, source, distance):
 @seeded
 @given(st.data())
 def test_d4_monotone_on_rays(notion, source):
-    """No segment has a dip: so depth falls along each ray from a deepest point, wherever that is."""
+    """No segment has a dip: so depth falls along each ray from any deepest point."""
     points, data, _ = source.draw(samples(notion))
     for start, end in ((data.mean(axis=0), 3 * points[-1]), (points[0], points[1]), points[-2:]):
         depths = getattr(depth, notion)(np.linspace(start, end, 17), data)

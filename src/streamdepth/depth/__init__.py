@@ -5,8 +5,8 @@ Each takes `points`, of shape (m, d) or (d,), and `data`, of shape (n, d), and r
 
 method : {"auto", "exact", "random", "refined"}
     "auto" is exact where that is cheap, and otherwise takes the best approximation. "random" draws
-    directions or subsets; "refined" searches among directions. An exact request that would take
-    more than about 15 minutes raises `LimitError`.
+    directions or subsets; "refined" searches among directions. An exact computation that would
+    take more than about 15 minutes raises `LimitError`.
 n_directions : int, optional
     Directions tried for each point by "random" (default 1,000) and "refined".
 n_subsets : int, optional

@@ -65,9 +65,10 @@ def _solve(name: str, request: Request, n_directions: int | None) -> tuple[Cloud
     n, m = len(cloud.data), len(cloud.points)
     if cloud.rank == 0:
         return cloud, Found(np.ones(m), np.empty((m, 0)))
+    unrivalled = name == "zonoid" or (name == "halfspace" and cloud.rank == 2)
     if cloud.rank == 1:
         found = scan(request, cloud, notion.rule, np.ones((1, 1)))
-    elif (method := request.choose(*notion.cost(request, n, cloud.rank))) == "exact":
+    elif (method := request.choose(*notion.cost(request, n, cloud.rank), unrivalled)) == "exact":
         found = notion.exact(request, cloud)
     else:
         cloud.resist_outliers()

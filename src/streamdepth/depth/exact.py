@@ -7,7 +7,7 @@ import numpy as np
 
 from streamdepth.depth.cloud import Cloud, lengths, unit
 from streamdepth.depth.faces import weighted_mean_depth
-from streamdepth.depth.inputs import CHEAP_POINT_SECONDS, Floats, Request, binomial
+from streamdepth.depth.inputs import Floats, Request, binomial
 from streamdepth.depth.planar import corners, sweep_seconds
 from streamdepth.depth.search import Found
 from streamdepth.depth.subsets import all_subsets
@@ -95,11 +95,7 @@ def asymmetric_projection(request: Request, cloud: Cloud) -> Found:
 
 def halfspace_cost(request: Request, n: int, d: int) -> tuple[float, float]:
     sweeps = binomial(n, d - 2) if 2 * d <= n else 2.0 ** min(n, 500)
-    seconds = 4e-8 * n * sweeps
-    # In the plane, no approximation is cheaper.
-    return 0.0, min(
-        seconds, CHEAP_POINT_SECONDS
-    ) if d == 2 and request.method == "auto" else seconds
+    return 0.0, 4e-8 * n * sweeps
 
 
 def halfspace(request: Request, cloud: Cloud) -> Found:
@@ -115,9 +111,7 @@ def halfspace(request: Request, cloud: Cloud) -> Found:
 
 
 def zonoid_cost(request: Request, n: int, d: int) -> tuple[float, float]:
-    seconds = 2e-8 * d * (n + d * d) * (2 + d / 10)
-    # The refined search costs about as much, so there is nothing to gain from it.
-    return 0.0, min(seconds, CHEAP_POINT_SECONDS) if request.method == "auto" else seconds
+    return 0.0, 2e-8 * d * (n + d * d) * (2 + d / 10)
 
 
 def zonoid(request: Request, cloud: Cloud) -> Found:

@@ -10,52 +10,18 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from streamdepth.depth.arrays import check_same_columns, numbers, table
 from streamdepth.errors import ConfigError, InputError, LimitError
 
 Floats = NDArray[np.float64]
 Method = Literal["auto", "exact", "random", "refined"]
 
-LARGEST_VALUE = 1e300
 MAX_DRAWS = 10_000_000
 # Times are estimated from sizes alone, for one core, so a choice is the same on every machine.
 CHEAP_SETUP_SECONDS = 3.0
 CHEAP_POINT_SECONDS = 0.02
 MAX_EXACT_SECONDS = 900.0
 _WORTH_A_THREAD_SECONDS = 0.005
-
-
-def numbers(place: str, name: str, values: ArrayLike) -> Floats:
-    """`values` as a C-ordered array of finite floats."""
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind in "cmM":
-            raise TypeError(f"the type is {array.dtype}")
-        array = np.array(array, dtype=np.float64, order="C")
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(
-            f"{place}: {name} cannot be read ({error}), expected real numbers in rows of one length"
-        ) from None
-    if isinstance(values, np.ma.MaskedArray):
-        array[np.ma.getmaskarray(values)] = np.nan
-    usable = np.abs(array) <= LARGEST_VALUE
-    if not usable.all():
-        where = np.argwhere(~usable)[0]
-        raise InputError(
-            f"{place}: found {array[tuple(where)]} at {name}{where.tolist()}, expected a finite "
-            f"number within ±{LARGEST_VALUE:g}; drop that row or fill it in"
-        )
-    return array
-
-
-def table(place: str, data: ArrayLike) -> Floats:
-    rows = numbers(place, "data", data)
-    if rows.ndim != 2 or rows.size == 0:
-        remedy = "; for one column, use data.reshape(-1, 1)" if rows.ndim == 1 else ""
-        raise InputError(
-            f"{place}: found data of shape {rows.shape}, expected (rows, columns) with at least "
-            f"one of each{remedy}"
-        )
-    return rows
 
 
 def whole(place: str, name: str, value: Any, low: int, high: float = math.inf) -> int:
@@ -92,12 +58,8 @@ class Request:
         self.threads = None if threads is None else whole(place, "threads", threads, 1, 1024)
         self.data = table(place, data)
         self.points = self._matching(numbers(place, "points", points))
-        names = [list(getattr(frame, "columns", ())) for frame in (points, data)]
-        if names[0] != names[1] and set(names[0]) == set(names[1]):
-            raise InputError(
-                f"{place}: found the columns of points in the order {names[0]}, expected that of "
-                f"data, {names[1]}; pass points[data.columns]"
-            )
+        check_same_columns(place, points, data)
+        self._given_rows = len(self.data)
         if subsample is not None and whole(place, "subsample", subsample, 1) < len(self.data):
             chosen = self.random(0).choice(len(self.data), subsample, replace=False)
             self.data = self.data[np.sort(chosen)]
@@ -105,7 +67,7 @@ class Request:
     def _matching(self, points: Floats) -> Floats:
         d = self.data.shape[1]
         if points.ndim not in (1, 2) or points.shape[-1] != d:
-            remedy = "; for several points, use points.reshape(-1, 1)" if d == 1 else ""
+            remedy = "; for several points, use np.reshape(points, (-1, 1))" if d == 1 else ""
             raise InputError(
                 f"{self.place}: found points of shape {points.shape}, expected (m, {d}) or ({d},) "
                 f"to match data of shape {self.data.shape}{remedy}"
@@ -121,18 +83,22 @@ class Request:
     def need_rows(self, count: int) -> None:
         n, d = self.data.shape
         if n < count:
+            remedy = "raise subsample" if self._given_rows >= count else "pass more rows"
             raise InputError(
                 f"{self.place}: found {n} rows of {d} columns, expected at least {count} rows; "
-                "pass more data, or a larger subsample"
+                f"{remedy}"
             )
 
-    def choose(self, setup: float, per_point: float) -> str:
-        """The method to run, given the seconds that the exact one would take."""
+    def choose(self, setup: float, per_point: float, unrivalled: bool = False) -> str:
+        """The method to run, given the seconds that the exact one would take.
+
+        An `unrivalled` exact method costs no more than the best approximation, at any size.
+        """
         if self.method in self.approximations:
             return self.method
-        if self.method == "auto":
-            cheap = setup <= CHEAP_SETUP_SECONDS and per_point <= CHEAP_POINT_SECONDS
-            return "exact" if cheap else self.approximations[-1]
+        cheap = setup <= CHEAP_SETUP_SECONDS and per_point <= CHEAP_POINT_SECONDS
+        if self.method == "auto" and not (cheap or unrivalled):
+            return self.approximations[-1]
         self.check_time(setup, per_point)
         return "exact"
 

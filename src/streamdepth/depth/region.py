@@ -7,8 +7,9 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
+from streamdepth.depth.arrays import table
 from streamdepth.depth.cloud import Cloud, lengths
-from streamdepth.depth.inputs import MAX_EXACT_SECONDS, Floats, table
+from streamdepth.depth.inputs import MAX_EXACT_SECONDS, Floats
 from streamdepth.depth.planar import Corners, corners, sweep_seconds
 from streamdepth.errors import ConfigError, InputError, LimitError
 from streamdepth.kernels.batch.levels import QUANTILE, clip_polygon

@@ -5,15 +5,23 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from streamdepth.errors import StreamDepthError, UsageError
 
 
+class _Parser(argparse.ArgumentParser):
+    """Takes no shortened flags, since a later flag could make one ambiguous."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="streamdepth", description="Streaming anomaly detection with statistical data depth."
     )
-    commands = parser.add_subparsers(dest="command", required=True)
+    commands = parser.add_subparsers(dest="command", required=True, parser_class=_Parser)
 
     demo = commands.add_parser("demo", help="score the NASA Shuttle data")
     demo.add_argument("--kafka", action="store_true", help="run the service on an embedded cluster")
@@ -22,8 +30,8 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("file", metavar="FILE", help="CSV, JSON Lines or Parquet; - reads a pipe")
     score.add_argument("--config", metavar="FILE", help="TOML configuration")
     score.add_argument("--output", metavar="FILE", help="JSON Lines, or CSV if it ends in .csv")
-    score.add_argument("--features", metavar="a,b", help="score only these columns")
-    score.add_argument("--ignore", metavar="a,b", help="leave these columns out")
+    score.add_argument("--features", metavar="a,b", action="append", help="score only these")
+    score.add_argument("--ignore", metavar="a,b", action="append", help="leave these columns out")
     score.add_argument("--key", metavar="COLUMN", help="keep one model per value of this column")
     score.add_argument("--time", metavar="COLUMN", help="copy this column to each verdict")
     score.add_argument("--label", metavar="COLUMN", help="grade the verdicts against this column")

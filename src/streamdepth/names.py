@@ -12,7 +12,7 @@ from collections.abc import Container
 from streamdepth.config.input import InputOptions
 
 TIME, COUNTER, IDENTIFIER, LABEL, TEXT = "time", "counter", "identifier", "label", "text"
-EMPTY, IGNORED = "empty", "ignored"
+EMPTY, IGNORED, NOT_IN_FEATURES = "empty", "ignored", "not in features"
 
 _MOMENT = "timestamp|time stamp|datetime|date|epoch|unixtime|zeitstempel|datum|fecha"
 _CLOCK = f"{_MOMENT}|time|ts|utc|uptime|millis|micros|zeit|uhrzeit|hora|heure|tijd|时间|日期|時刻"
@@ -78,7 +78,7 @@ def why_left(
     if name in options.ignore:
         return IGNORED
     if options.features is not None:
-        return None if name in options.features else "not in features"
+        return None if name in options.features else NOT_IN_FEATURES
     return None if name in learned else kind_of(name if leaf is None else leaf)
 
 

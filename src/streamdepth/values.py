@@ -14,6 +14,8 @@ _MISSING = (
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
 _WORDS = {**dict.fromkeys(_MISSING, math.nan), "true": 1.0, "false": 0.0}
+# No-break spaces and the padding of fixed-width exports, which would split one key in two.
+_UNSEEN = str.maketrans("\u00a0\u202f\0", "   ")
 _LABELS = {
     **dict.fromkeys(("yes", "anomaly", "anomalous", "abnormal", "outlier", "fault", "attack"), 1.0),
     **dict.fromkeys(("no", "normal", "nominal", "inlier", "ok"), 0.0),
@@ -80,5 +82,5 @@ def _key(value: object) -> str | None:
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    key = unicodedata.normalize("NFC", str(value).strip())
+    key = unicodedata.normalize("NFC", str(value).translate(_UNSEEN).strip())
     return key if 0 < len(key) <= MAX_KEY_LENGTH else None

@@ -26,8 +26,12 @@ _INPUT_FLAGS = ("features", "ignore", "key", "time", "label", "encoding")
 def run(arguments: argparse.Namespace) -> None:
     """Score the input, then write the snapshot, the summary and the report."""
     flags = {name: getattr(arguments, name) for name in _INPUT_FLAGS}
-    given = {name: value for name, value in flags.items() if value is not None}
-    config = load_config(arguments.config, {"input": given})
+    given = {
+        name: ",".join(value) if isinstance(value, list) else value
+        for name, value in flags.items()
+        if value is not None
+    }
+    config = load_config(arguments.config, {"input": given}, service=False)
     output = None if arguments.output in (None, "-") else Path(arguments.output)
     state = None if arguments.state is None else Path(arguments.state)
     report = None if arguments.report is None else Path(arguments.report)

@@ -15,6 +15,13 @@ def _split_names(value: Any) -> Any:
     return value
 
 
+def _markers(value: Any) -> Any:
+    markers = value if isinstance(value, list | tuple) else [value]
+    if any(type(marker) not in (str, int, float) for marker in markers):
+        raise ValueError("expected numbers and texts, such as [-200, 'n.a.']")
+    return markers
+
+
 def _text_encoding(name: str) -> str:
     try:
         "a".encode(name)
@@ -57,13 +64,18 @@ class InputOptions(Table):
     delimiter: OrFalse[Annotated[str, AfterValidator(_delimiter)]] = None
     decimal: OrFalse[Literal[".", ","]] = None
     header_line: Annotated[int | Literal["auto"], PlainValidator(_header_line)] = "auto"
-    missing_values: list[str | float] = []  # noqa: RUF012
+    missing_values: Annotated[list[str | float], BeforeValidator(_markers)] = []  # noqa: RUF012
 
     @property
     def roles(self) -> dict[str, str]:
         """The columns named as key, time and label, by role."""
         named = {"key": self.key, "time": self.time, "label": self.label}
         return {role: name for role, name in named.items() if name is not None}
+
+    @property
+    def needed(self) -> list[tuple[str, str]]:
+        """Each column that the input must have, after the option that names it."""
+        return [*self.roles.items(), *(("features", name) for name in self.features or ())]
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 
 from streamdepth.config.input import InputOptions
-from streamdepth.files.columns import listed, suggestion
-from streamdepth.names import EMPTY, TIME, quoted
+from streamdepth.files.columns import listed, loosely, suggestion
+from streamdepth.names import EMPTY, IGNORED, NOT_IN_FEATURES, TIME, quoted
 from streamdepth.options import DetectorOptions
 from streamdepth.records import Rows
 
@@ -97,15 +97,19 @@ class ColumnCensus:
 
     def unmatched(self, options: InputOptions, detector: DetectorOptions) -> list[str]:
         """A message for each name in the configuration that has had no effect so far."""
-        columns = [*self.taken, *self.left]
-        known = {name.casefold() for name in columns}
-        known |= {name[:at] for name in known for at, mark in enumerate(name) if mark == "."}
-        asked = [*options.roles.items(), *(("features", name) for name in options.features or ())]
-        asked += [("ignore", name) for name in options.ignore]
+        left = self.left
+        columns = [*self.taken, *left]
+        known = {name[:at] for name in columns for at, mark in enumerate(f"{name}.") if mark == "."}
+        # A name in another spelling has matched if the column shows the option's effect.
+        chosen = {loosely(name) for name in columns if left.get(name) != NOT_IN_FEATURES}
+        set_apart = {
+            loosely(name) for name, why in left.items() if why in (IGNORED, *options.roles)
+        }
         messages = [
             f"input.{option}: {quoted(name)} matches no column; {suggestion(name, columns)}"
-            for option, name in asked
-            if name.casefold() not in known
+            for option, name in [*options.needed, *(("ignore", name) for name in options.ignore)]
+            if name not in known
+            and loosely(name) not in (chosen if option == "features" else set_apart)
         ]
         for option in ("tolerance", "sides", "detrend"):
             names = getattr(detector, option)

@@ -47,34 +47,39 @@ def suggestion(name: str, names: Sequence[str]) -> str:
     return f"did you mean {quoted(spelt[near[0]])}?" if near else f"the columns are {listed(names)}"
 
 
+def respelt(options: InputOptions, names: Sequence[str]) -> InputOptions:
+    """The options with each name spelt as its column is, where only case and spacing differ."""
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        alike.setdefault(loosely(name), []).append(name)
+
+    def match(name: str) -> str:
+        found = alike.get(loosely(name), [])
+        return found[0] if len(found) == 1 else name
+
+    matched: dict[str, object] = {role: match(name) for role, name in options.roles.items()}
+    matched["ignore"] = list(map(match, options.ignore))
+    if options.features is not None:
+        matched["features"] = list(map(match, options.features))
+    return options.model_copy(update=matched)
+
+
 def match_names(
     options: InputOptions, names: Sequence[str], learned: frozenset[str]
 ) -> InputOptions:
-    """The options with each name spelt as its column is. Case and spacing may differ."""
+    """As `respelt`, for a table: its columns are all known, so a name without one is an error."""
     exact = set(names)
     if learned and not learned & exact:
         raise InputError(
             f"found the columns {listed(names)}, expected the snapshot's features "
             f"{listed(sorted(learned))}; give --state another name to start afresh"
         )
-    alike: dict[str, list[str]] = {}
-    for name in names:
-        alike.setdefault(loosely(name), []).append(name)
-
-    def match(name: str, option: str) -> str:
-        if name in exact:
-            return name
-        if len(found := alike.get(loosely(name), [])) == 1:
-            return found[0]
-        if option == "ignore":  # One configuration may serve files with and without the column.
-            return name
-        raise InputError(f"{option}: found no column {quoted(name)}; {suggestion(name, names)}")
-
-    matched: dict[str, object] = {role: match(name, role) for role, name in options.roles.items()}
-    matched["ignore"] = [match(name, "ignore") for name in options.ignore]
-    if options.features is not None:
-        matched["features"] = [match(name, "features") for name in options.features]
-    return options.model_copy(update=matched)
+    options = respelt(options, names)
+    # Not `ignore`: one configuration may serve files with and without the column.
+    for option, name in options.needed:
+        if name not in exact:
+            raise InputError(f"{option}: found no column {quoted(name)}; {suggestion(name, names)}")
+    return options
 
 
 def clock_columns(names: Sequence[str]) -> list[str]:

@@ -54,8 +54,9 @@ class DelimitedReader:
         self._nameless = {name for name, cell in zip(self._names, header, strict=True) if not cell}
         self._wanted = [name for name in self._names if name not in self._left]
         self._clock = [options.time] if options.time else clock_columns(self._names)
-        if not self._clock and is_date(layout.first_row[0]):
-            self._clock = self._names[:1]
+        if not self._clock:
+            cells = zip(self._names, layout.first_row, strict=False)
+            self._clock = [name for name, cell in cells if is_date(cell)][:1]
         roles = [self._names.index(name) for name in options.roles.values()]
         timed = self._names[0] in self._clock
         self._gridder = Gridder(layout, len(header), roles, timed, options)

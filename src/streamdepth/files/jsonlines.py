@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError
-from streamdepth.files.columns import with_clock
+from streamdepth.files.columns import respelt, with_clock
 from streamdepth.files.source import is_undecoded, undecoded
 from streamdepth.records import HOLDS_ROWS, RecordReader, Rows, decode
 
@@ -43,6 +43,7 @@ def read_json_lines(
         lines_read += len(block)
         first = next((record for record in records if isinstance(record, dict)), None)
         if reader is None and first is not None:
+            options = respelt(options, list(first))
             _refuse_batch(first, lines[records.index(first)], options)
             reader = RecordReader(with_clock(options, list(first), learned), learned)
         for rows in (reader or RecordReader(options)).read_in_parts(records):
@@ -55,4 +56,4 @@ def read_json_lines(
 def _refuse_batch(first: dict[str, object], line: int, options: InputOptions) -> None:
     problem = RecordReader(options).read([first]).problems.get(0, "")
     if HOLDS_ROWS in problem:
-        raise InputError(f"line {line}, {problem}")
+        raise InputError(f"line {line}, {problem} (`jq -c '.FIELD[]'` splits it; see --ignore)")

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,6 +16,7 @@ _VERDICT_FIELDS = (
 )
 _FORMULA = re.compile(r"\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[-+]\d+([.,]\d+)?([eE][-+]?\d+)?")
+_PLAIN = {int, float, bool, type(None)}
 _encoder = msgspec.json.Encoder()
 
 
@@ -26,6 +27,12 @@ def _cell(value: object) -> object:
         return _encoder.encode(value).decode()
     # A spreadsheet would run such text as a formula; the apostrophe keeps it text.
     return f"'{value}" if _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value) else value
+
+
+def _cells(column: list[Any]) -> Iterable[object]:
+    if set(map(type, column)) <= _PLAIN:  # msgspec prints numbers several times faster than csv.
+        return _encoder.encode(column)[1:-1].decode().replace("null", "").split(",")
+    return map(_cell, column)
 
 
 class VerdictWriter:
@@ -59,5 +66,7 @@ class VerdictWriter:
 
     def _csv(self, records: Sequence[dict[str, Any]]) -> bytes:
         text = io.StringIO()
-        csv.writer(text).writerows(map(_cell, map(row.get, self._fields)) for row in records)
+        if records:
+            columns = (_cells([row.get(field) for row in records]) for field in self._fields)
+            csv.writer(text).writerows(zip(*columns, strict=True))
         return text.getvalue().encode()

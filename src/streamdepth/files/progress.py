@@ -28,7 +28,9 @@ def progress_bar(source: Source, to_standard_output: bool) -> Iterator[Callable[
         transient=True,
         redirect_stdout=False,
     ) as bar:
-        task = bar.add_task("starting", total=1.0 if source.size else None)
+        task = bar.add_task(
+            "starting; a first run compiles the kernels", total=1.0 if source.size else None
+        )
         yield lambda rows, alerts: bar.update(
             task, completed=source.share_read, description=f"{rows:,} rows, {alerts:,} alerts"
         )

@@ -1,5 +1,6 @@
 """One run of a model over batches of rows."""
 
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,6 +31,14 @@ _ROWS_TO_GIVE_UP = 1000
 def tell(message: str) -> None:
     """Say something to the user, apart from the verdicts."""
     print(message, file=sys.stderr, flush=True)
+
+
+def _line_width() -> int:
+    """A terminal's width. Elsewhere, as in a log, no line is broken."""
+    try:
+        return os.get_terminal_size(sys.stderr.fileno()).columns or sys.maxsize
+    except OSError:
+        return sys.maxsize
 
 
 class Scoring:
@@ -77,6 +86,7 @@ class Scoring:
         summary = self.summary
         if not summary.rows or summary.scored or summary.warming:
             return
+        self._check_names()
         if summary.unreadable == summary.rows:
             raise InputError(f"{self._name}: no row could be read; {self._first_problem}")
         if not features_of(self.model):
@@ -91,7 +101,7 @@ class Scoring:
             warming = {key: self.model[key].rows_until_warm for key in self.model}
         else:
             warming = {None: self.model.rows_until_warm}
-        tell("\n".join(self.summary.describe(warming)))
+        tell("\n".join(self.summary.describe(warming, _line_width())))
         if self._learned and self.summary.rows:
             taken = set(self.summary.columns.taken)
             if new := sorted(taken - self._learned):

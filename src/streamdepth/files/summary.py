@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from textwrap import TextWrapper
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -50,8 +51,8 @@ class Summary:
         self.alerts += int(np.count_nonzero(verdicts.anomaly))
         self.unreadable += len(rows.problems)
 
-    def describe(self, rows_until_warm: dict[Any, int]) -> list[str]:
-        """The summary's lines. The argument has each model's key, or None for the only model."""
+    def describe(self, rows_until_warm: dict[Any, int], width: int) -> list[str]:
+        """The lines, at most `width` long. The dict has each model's key, or None for one model."""
         if not self.rows:
             return ["0 rows: the input has no data"]
         parts = {
@@ -65,13 +66,15 @@ class Summary:
         lines = [f"{counted(self.rows, 'row')}{keys}: {counts}", *self.columns.describe()]
         lines += _still_warming(rows_until_warm)
         if self.scored:
-            lines += self._alerts()
+            lines += self._alerts(width)
         if self.grades is not None:
             lines += self.grades.describe()
         doubts = [*self.columns.doubts(), *islice(_alike_keys(rows_until_warm), _KEYS_SHOWN)]
-        return lines + [f"Note: {doubt}" for doubt in doubts]
+        lines += [f"Note: {doubt}" for doubt in doubts]
+        wrapper = TextWrapper(width, subsequent_indent="    ", break_on_hyphens=False)
+        return [part for line in lines for part in wrapper.wrap(line)]
 
-    def _alerts(self) -> list[str]:
+    def _alerts(self, width: int) -> list[str]:
         if not self.alerts:
             return ["No alerts"]
         worst = sorted(self.episodes.worst(_EPISODES_SHOWN), key=lambda episode: episode.start_row)
@@ -80,7 +83,9 @@ class Summary:
             f"{counted(self.alerts, 'alert')} ({self.alerts / self.scored:.1%} of scored rows) "
             f"in {counted(self.episodes.count, 'episode')}{which}:"
         )
-        return [title, *_table([_episode_cells(episode) for episode in worst])]
+        episodes = [_episode_cells(episode) for episode in worst]
+        table = _table(episodes)
+        return [title, *(table if max(map(len, table)) <= width else _stacked(episodes))]
 
 
 def _still_warming(rows_until_warm: dict[Any, int]) -> list[str]:
@@ -126,6 +131,16 @@ def _episode_cells(episode: Episode) -> dict[str, str]:
         "peak": f"{episode.peak_score:.4f} (row {episode.peak_row})",
         "cause": cause + "; became the new normal" * episode.adapted,
     }
+
+
+def _stacked(episodes: Sequence[dict[str, str]]) -> Iterator[str]:
+    """Two lines for each episode, where the table is too wide."""
+    for cells in episodes:
+        key = f"{cells['key']} " if "key" in cells else ""
+        end = f" to {cells['end']}" * (cells["end"] != cells["start"])
+        alerts = f"{cells['alerts']} alert{'s' * (cells['alerts'] != '1')}"
+        yield f"  {key}#{cells['episode']}: {cells['start']}{end}"
+        yield f"    {alerts}, peak {cells['peak']}: {cells['cause']}"
 
 
 def _table(rows: Sequence[dict[str, str]]) -> list[str]:

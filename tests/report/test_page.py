@@ -71,6 +71,25 @@ def test_healthy_data_sends_nobody_to_a_sensor(rows, config, finding, tmp_path, 
     assert tab.locator(".fault").count() == 0
 
 
+@pytest.mark.parametrize("notion", ["halfspace", "box"])
+def test_where_depth_vanishes_a_spike_is_still_told_from_false_alarms(notion, tmp_path, show):
+    frame = readings(2000)
+    frame.loc[1500, "heat"] = 80
+    tab = show(report_on(frame, tmp_path, config=f"[detector]\nnotion = '{notion}'"))
+    assert "heat rose to 80" in tab.inner_text("#finding")
+    assert tab.locator("#episodes .fault").count() == 1
+    assert [row[-2] for row in cells(tab, "#episodes")].count("0") > 1
+
+
+def test_an_upset_of_many_sensors_is_not_laid_on_three(overheated, tmp_path, show):
+    frame = readings(500, "abcdefghijkl").assign(line=7)
+    frame.iloc[450:, :-1] += 30
+    tab = show(report_on(frame, tmp_path, "--key", "line", config=FIXED_RULE))
+    assert tab.inner_text("#finding h2").endswith(" on key 7")
+    assert "common cause" in tab.inner_text("#finding")
+    assert "common cause" not in show(overheated).inner_text("#finding")
+
+
 def test_users_text_stays_text(tmp_path, show):
     sensor, other = "<b id=mine>$T_{in$ & 温度", "{{ 7 * 7 }}\x01</svg>"
     key, time = "</td><script>alert(1)</script>", '"><img src=x> $^$'
@@ -116,7 +135,7 @@ def test_a_broken_relation_is_told_from_a_swing(tmp_path, show):
     frame.loc[600:699, "power"] -= 1
     frame.loc[900:949, "hum"] = [60, -70] * 25
     tab = show(report_on(frame, tmp_path, config=FIXED_RULE))
-    assert "power was low for the other readings" in tab.inner_text("#episode-1")
+    assert "power was lower than the other readings imply" in tab.inner_text("#episode-1")
     assert "hum swung between -70 and 60" in tab.inner_text("#episode-2")
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterator
@@ -23,6 +24,10 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 # Matplotlib overflows when it lays out an axis near the largest float.
 LARGEST = 1e290
+
+# Matplotlib places shapes to a millionth of a point; a hundredth makes a smaller page.
+_SHAPE = re.compile(rb"<(?:path|use) [^>]*>")
+_EXCESS_DIGITS = re.compile(rb"(\.\d\d)\d+")
 
 
 class Picture(Figure):
@@ -82,4 +87,5 @@ def data_uri(figure: Figure) -> str:
     """The figure as an address for `<img>`, where an SVG can neither run nor fetch anything."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode("ascii")
+    svg = _SHAPE.sub(lambda shape: _EXCESS_DIGITS.sub(rb"\1", shape[0]), buffer.getvalue())
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode("ascii")

@@ -18,6 +18,8 @@ NORMAL_ROWS = 500
 SAMPLED_ALERTS = 64
 ONSET_ALERTS = 5
 LASTING = 10
+# About how far out, along its optimising direction, a false alarm on normal data lies.
+STRAY_MADS = 8
 # The search for a direction looks at the features that contribute most to the alert.
 SEARCHED_FEATURES = 10
 
@@ -63,6 +65,7 @@ class Case:
         self.peak: Alert | None = None
         self._onset: list[Alert] = []
         self._samples: list[Alert] = []
+        self._views: dict[int, View | None] = {}
         self._alerts_seen = 0
         self._outlying = 0
         self._stride = 1
@@ -101,9 +104,14 @@ class Case:
         One outlying row must fall to half the threshold; each further one asks for less. Under
         `confirm` an alert outlasts its outlying rows, and those later rows are no evidence.
         """
-        needed = np.interp(self._outlying, [1, LASTING], [0.5, 1.0])
-        deep = self.peak is not None and bool(self.peak.depth < needed * self.peak.threshold)
-        return deep or self._outlying >= LASTING
+        if self._outlying >= LASTING or self.peak is None:
+            return self._outlying >= LASTING
+        needed = float(np.interp(self._outlying, [1, LASTING], [0.5, 1.0]))
+        if self.peak.depth > 0:
+            return self.peak.depth < needed * self.peak.threshold
+        # Some notions are 0 everywhere outside the data, however near or far.
+        seen = self.view(self.peak)
+        return seen is not None and needed * seen.position > STRAY_MADS
 
     @property
     def alerts(self) -> list[Alert]:
@@ -116,6 +124,12 @@ class Case:
         """The leading features, but for those that add little to the first."""
         leading = list(self.episode.contributions.items())[:3]
         return [name for name, share in leading if share >= leading[0][1] / 2]
+
+    @property
+    def widespread(self) -> bool:
+        """Whether most of the blame lies outside the three leading features."""
+        shares = list(self.episode.contributions.values())
+        return sum(shares[3:]) > sum(shares[:3])
 
     @property
     def first_to_move(self) -> str | None:
@@ -138,8 +152,10 @@ class Case:
         return low, high
 
     def view(self, alert: Alert) -> View | None:
-        names = list(alert.shares)[:SEARCHED_FEATURES]
-        return view(alert.columns(names), self.normal(names), names)
+        if alert.row not in self._views:
+            names = list(alert.shares)[:SEARCHED_FEATURES]
+            self._views[alert.row] = view(alert.columns(names), self.normal(names), names)
+        return self._views[alert.row]
 
     def _trace(self, stretch: Stretch) -> None:
         self.trace.mark(stretch.rows, stretch.times)

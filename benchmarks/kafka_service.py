@@ -197,9 +197,7 @@ def measure(broker, folder):
     print("\n| Measure | Result |\n|---|--:|")
     with planted(broker, folder, 10, 0) as job:
         median, worst = latency(job, 10)
-    print(
-        f"| Latency at 20 records a second: p50, p99 | {median:.0f} ms, {worst:.0f} ms |"
-    )
+    print(f"| Latency at 20 records a second: p50, p99 | {median:.0f} ms, {worst:.0f} ms |")
     for keys in (1000, 10_000):
         with planted(broker, folder, keys, REPLAYED, REPLAYED) as job:
             seconds, memory = recovery(job)

@@ -12,15 +12,18 @@ import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
-from confluent_kafka import KafkaException
+from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
 from confluent_kafka.admin import (
     AdminClient,
     AlterConfigOpType,
     ConfigEntry,
     ConfigResource,
     NewTopic,
+    OffsetSpec,
     ResourceType,
 )
+
+from streamdepth.kafka.clients import TRANSIENT
 
 POM = Path(__file__).with_name("pom.xml")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "streamdepth"
@@ -66,6 +69,19 @@ def wait_for(condition, what, seconds=120):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
         time.sleep(0.05)
     return value
+
+
+def answers(request):
+    """The results of an admin request, asked again while a leader or a coordinator is starting."""
+
+    def attempt():
+        try:
+            return [{asked: future.result() for asked, future in request().items()}]
+        except KafkaException as error:
+            if error.args[0].code() not in TRANSIENT:
+                raise
+
+    return wait_for(attempt, "the broker to answer")[0]
 
 
 def free_ports(count):
@@ -122,7 +138,7 @@ class Broker:
             )
         self.admin = AdminClient(self.settings(**{"reconnect.backoff.max.ms": 200}))
         try:
-            wait_for(self._answers, "the broker to start")
+            wait_for(self._is_up, "the broker to start")
         except BaseException:
             self.kill()
             raise
@@ -137,6 +153,7 @@ class Broker:
     def create_topic(self, name, partitions, config=None):
         self.admin.create_topics([NewTopic(name, partitions, config=config or {})])[name].result()
         wait_for(lambda: self.partitions(name) == partitions, f"topic {name}")
+        self.ends(name)  # Partitions are listed a moment before they have leaders.
 
     def alter_topic(self, name, setting, value):
         change = ConfigEntry(setting, value, incremental_operation=AlterConfigOpType.SET)
@@ -152,7 +169,14 @@ class Broker:
         topic = self.admin.list_topics(timeout=30).topics.get(name)
         return len(topic.partitions) if topic else 0
 
-    def _answers(self):
+    def ends(self, name):
+        """The end offset of each partition, open transactions included."""
+        asked = {TopicPartition(name, n): OffsetSpec.latest() for n in range(self.partitions(name))}
+        level = IsolationLevel.READ_UNCOMMITTED
+        found = answers(lambda: self.admin.list_offsets(asked, isolation_level=level))
+        return {place.partition: end.offset for place, end in found.items()}
+
+    def _is_up(self):
         assert self._process.poll() is None, self._log.read_text()[-3000:]
         try:
             return bool(self.admin.list_topics(timeout=0.5).brokers)

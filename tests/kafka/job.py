@@ -15,14 +15,12 @@ from confluent_kafka import (
     OFFSET_BEGINNING,
     Consumer,
     ConsumerGroupTopicPartitions,
-    IsolationLevel,
     Producer,
     TopicPartition,
 )
-from confluent_kafka.admin import OffsetSpec
 
 from tests.kafka import launcher, workload
-from tests.kafka.broker import wait_for
+from tests.kafka.broker import answers, wait_for
 
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload([launcher.__name__])
@@ -156,19 +154,12 @@ class Job:
         producer.init_transactions(60)
         return producer
 
-    def places(self, topic):
-        return [TopicPartition(topic, number) for number in range(self.broker.partitions(topic))]
-
     def ends(self, topic):
-        futures = self.broker.admin.list_offsets(
-            {place: OffsetSpec.latest() for place in self.places(topic)},
-            isolation_level=IsolationLevel.READ_UNCOMMITTED,
-        )
-        return {place.partition: future.result().offset for place, future in futures.items()}
+        return self.broker.ends(topic)
 
     def committed(self):
         request = [ConsumerGroupTopicPartitions(self.group)]
-        answer = self.broker.admin.list_consumer_group_offsets(request)[self.group].result()
+        answer = answers(lambda: self.broker.admin.list_consumer_group_offsets(request))[self.group]
         return {place.partition: place.offset for place in answer.topic_partitions}
 
     def caught_up(self, *workers):
@@ -180,20 +171,19 @@ class Job:
         wait_for(done, "the input to be committed")
 
     def members(self):
-        group = self.broker.admin.describe_consumer_groups([self.group])[self.group].result()
-        return group.members
+        groups = answers(lambda: self.broker.admin.describe_consumer_groups([self.group]))
+        return groups[self.group].members
 
     def reset_offsets(self, offsets, note=""):
         """What `kafka-consumer-groups.sh --reset-offsets` does."""
         wait_for(lambda: not self.members(), "the group to be empty")
         places = [TopicPartition(self.input, *pair, note) for pair in offsets.items()]
         request = [ConsumerGroupTopicPartitions(self.group, places)]
-        self.broker.admin.alter_consumer_group_offsets(request)[self.group].result()
+        answers(lambda: self.broker.admin.alter_consumer_group_offsets(request))
 
     def trim(self, topic, offsets):
         places = [TopicPartition(topic, *pair) for pair in offsets.items()]
-        for future in self.broker.admin.delete_records(places).values():
-            future.result()
+        answers(lambda: self.broker.admin.delete_records(places))
 
     def read(self, topic, isolation="read_committed"):
         """Every record by partition, once all transactions now open have ended."""

@@ -6,6 +6,10 @@ import signal
 
 import pytest
 
+from streamdepth.config.loading import load_config
+from streamdepth.kafka.assignment import Assignment
+from streamdepth.kafka.clients import Clients
+from streamdepth.kafka.metrics import Metrics
 from tests.kafka.broker import wait_for
 from tests.kafka.launcher import Fault
 from tests.kafka.workload import HALF, PARTITIONS, RECORDS
@@ -191,3 +195,21 @@ def test_a_transaction_that_can_never_commit_ends_the_worker(job):
     job.feed(RECORDS[100:200])
     assert re.search("5 transactions in a row failed.*too large", worker.refusal(status=1))
     assert job.committed() == dict.fromkeys(range(PARTITIONS), 25)
+
+
+def test_checkpoints_that_can_never_commit_end_the_worker_although_its_batches_commit(job):
+    worker = job.start(checkpoint_records=20, batch_size=7).ready()
+    wait_for(lambda: len(job.committed()) == PARTITIONS, "the first checkpoints")
+    job.broker.alter_topic(job.state, "max.message.bytes", "100")
+    job.feed(record for record in RECORDS if record.partition == 0)
+    assert re.search("5 checkpoints in a row failed.*too large", worker.refusal(status=1))
+    assert job.committed()[0] < 100
+
+
+def test_leaving_while_an_assignment_is_on_its_way(job):
+    options = load_config(job.configure()).kafka
+    restores = []
+    assignment = Assignment(Clients(options), restores.append, Metrics())
+    wait_for(lambda: any(each.assignment.topic_partitions for each in job.members()), "the group")
+    assignment.close()
+    assert restores == job.members() == []

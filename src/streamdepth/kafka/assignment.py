@@ -40,6 +40,7 @@ class Assignment:
         self._restoring: dict[int, tuple[Restore, Future[Partition]]] = {}
         self._catching_up_since: dict[int, float] = {}
         self._kept: dict[int, Partition] = {}
+        self._leaving = False
         self._pool = ThreadPoolExecutor(_PARALLEL_RESTORES, "restore")
         self._reader = clients.consumer()
         self._member = clients.consumer()
@@ -98,16 +99,19 @@ class Assignment:
 
     def close(self) -> None:
         """Leave the group."""
+        self._leaving = True
         self._release()
         self._pool.shutdown(cancel_futures=True)
         self._member.close()
         self._reader.close()
 
     def _on_assign(self, member: Consumer, assigned: list[TopicPartition]) -> None:
+        member.assign([])
+        if self._leaving:  # Closing a consumer delivers an assignment that was on its way.
+            return
         # Taken now, not at each commit: a member that has timed out reports a blank identity,
         # and the broker lets a blank one through unchecked.
         self.membership = member.consumer_group_metadata()
-        member.assign([])
         numbers = sorted(place.partition for place in assigned)
         logger.info("assigned partitions %s of %s", numbers, self._options.input_topic)
         for number in numbers:

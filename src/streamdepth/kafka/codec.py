@@ -1,6 +1,7 @@
 """How record values are written on the wire."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Protocol
 
 import msgspec
@@ -26,6 +27,8 @@ class JsonCodec:
         self._encode = msgspec.json.Encoder().encode
 
     def decode(self, values: Sequence[bytes]) -> tuple[list[object], dict[int, str]]:
+        with suppress(InputError):
+            return list(map(decode, values)), {}
         objects: list[object] = []
         problems = {}
         for value in values:

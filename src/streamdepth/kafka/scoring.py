@@ -48,6 +48,7 @@ class _Run(NamedTuple):
     """Consecutive records that were judged together."""
 
     messages: list[Message]
+    message_keys: list[bytes | None]
     keys: Sequence[Key]
     times: list[Any] | None
     judged: Judged
@@ -77,7 +78,7 @@ class Scorer:
         return outcome
 
     def _runs(self, messages: list[Message]) -> Iterator[_Run]:
-        values: list[Any] = [message.value() for message in messages]
+        values: list[Any] = list(map(Message.value, messages))
         start = 0
         for stop in [*self._tombstones(messages, values), len(messages)]:
             objects, undecodable = self._codec.decode([v or b"" for v in values[start:stop]])
@@ -98,7 +99,7 @@ class Scorer:
         return [at for at, value in enumerate(values) if value is None and messages[at].key()]
 
     def _judge(self, messages: list[Message], rows: Rows) -> _Run:
-        raw_keys = [message.key() for message in messages]
+        raw_keys = list(map(Message.key, messages))
         texts = {raw: _text(raw) for raw in set(raw_keys)}
         keys = rows.keys or list(map(texts.__getitem__, raw_keys))
         if too_long := {raw for raw in texts if raw and len(raw) > _MAX_KEY_BYTES}:
@@ -110,7 +111,7 @@ class Scorer:
         if len(self._models.changed) > 2 * self._options.max_keys:
             self._models.changed.intersection_update(self._models.fleet)
         self._warn_of_text(rows)
-        return _Run(messages, keys, rows.times, judged, judged.refused | rows.problems)
+        return _Run(messages, raw_keys, keys, rows.times, judged, judged.refused | rows.problems)
 
     def _warn_of_text(self, rows: Rows) -> None:
         for name, reason in rows.left.items():
@@ -123,7 +124,7 @@ class Scorer:
 
     def _report(self, run: _Run, outcome: Outcome) -> None:
         messages, problems, count = run.messages, run.problems, len(run.messages)
-        offsets: list[Any] = [message.offset() for message in messages]
+        offsets: list[Any] = list(map(Message.offset, messages))
         origin: dict[str, Sequence[Any]] = {
             "topic": [self._options.input_topic] * count,
             "partition": [messages[0].partition()] * count,
@@ -138,14 +139,15 @@ class Scorer:
                 if verdict.get("key") is None:
                     verdict.pop("key", None)
         values = self._codec.encode(verdicts)
-        positions: Sequence[int] = range(count)
-        if len(verdicts) < count:
-            positions = [bisect_left(offsets, verdict["offset"]) for verdict in verdicts]
-        for at, value in zip(positions, values, strict=True):
-            if len(value) > CHUNK_BYTES:
-                problems.setdefault(at, f"its verdict, of {len(value)} bytes, is too large to send")
-            elif at not in problems:
-                outcome.verdicts.append((messages[at].key(), value))
+        if len(values) == count and not problems and max(map(len, values)) <= CHUNK_BYTES:
+            outcome.verdicts += zip(run.message_keys, values, strict=True)
+        else:
+            for verdict, value in zip(verdicts, values, strict=True):
+                at = bisect_left(offsets, verdict["offset"])
+                if len(value) > CHUNK_BYTES:
+                    problems.setdefault(at, f"its verdict is too large to send: {len(value)} bytes")
+                elif at not in problems:
+                    outcome.verdicts.append((run.message_keys[at], value))
         outcome.dead_letters += [
             _dead_letter(messages[at], problems[at]) for at in sorted(problems)
         ]

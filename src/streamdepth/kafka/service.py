@@ -1,5 +1,6 @@
 """Starts a worker from a configuration."""
 
+import gc
 import logging
 import threading
 
@@ -30,6 +31,7 @@ def serve(config: Config, options: KafkaOptions, stop: threading.Event) -> None:
             layout = prepare_topics(admin, options)
             # Before joining: a member that compiles holds up the whole group.
             compile_kernels(recipe.build_monitor())
+            gc.freeze()  # Or each batch has the collector walk through all of numba.
             if not stop.is_set():
                 Worker(clients, admin, recipe, layout, metrics, stop).run()
     except KafkaException as error:

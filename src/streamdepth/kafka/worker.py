@@ -45,7 +45,8 @@ class Worker:
         self._metrics = metrics
         self._stop = stop
         self._give_up_at: float | None = None
-        self._failures: Counter[int] = Counter()
+        # By kind too, or batches that commit would hide checkpoints that never do.
+        self._failures: Counter[tuple[str, int]] = Counter()
         self._warned_of_eviction = False
         self._transactions = Transactions(clients, self._waiting)
         self._transactions.start()
@@ -79,7 +80,7 @@ class Worker:
 
     def _checkpoint(self, partition: Partition) -> None:
         records = partition.checkpoint(self._layout.input)
-        with self._metrics.checkpoint_seconds.time(), self._recovering([partition]):
+        with self._metrics.checkpoint_seconds.time(), self._recovering("checkpoints", [partition]):
             with self._transactions.committing(
                 [partition.next_commit()], self._assignment.membership
             ):
@@ -97,7 +98,7 @@ class Worker:
                 outcomes[partition] = partition.score(new, end)
         if not outcomes:
             return
-        with self._recovering(list(outcomes)):
+        with self._recovering("transactions", list(outcomes)):
             offsets = [partition.next_commit() for partition in outcomes]
             with self._transactions.committing(offsets, self._assignment.membership):
                 for partition, outcome in outcomes.items():
@@ -127,19 +128,20 @@ class Worker:
             )
 
     @contextmanager
-    def _recovering(self, partitions: list[Partition]) -> Iterator[None]:
+    def _recovering(self, kind: str, partitions: list[Partition]) -> Iterator[None]:
         numbers = [partition.number for partition in partitions]
+        attempts = [(kind, number) for number in numbers]
         try:
             yield
         except TransactionFailed as failure:
             reason = scrub(str(failure), self._options)
             self._metrics.failed_transactions.inc()
-            self._failures.update(numbers)
-            failures = max(self._failures[number] for number in numbers)
+            self._failures.update(attempts)
+            failures = max(self._failures[attempt] for attempt in attempts)
             if failures >= MAX_FAILURES:
                 raise BrokerError(
-                    f"{failures} transactions in a row failed, the last with: {reason}; "
-                    "if a checkpoint timed out, raise transaction.timeout.ms in kafka.client"
+                    f"{failures} {kind} in a row failed, the last with: {reason}; "
+                    "if it timed out, raise transaction.timeout.ms in kafka.client"
                 ) from None
             logger.warning("a transaction failed (%s); restoring partitions %s", reason, numbers)
             self._transactions.restart()
@@ -147,8 +149,8 @@ class Worker:
             time.sleep(failures - 1)
             self._assignment.restore_again(numbers)
         else:
-            for number in numbers:
-                del self._failures[number]
+            for attempt in attempts:
+                del self._failures[attempt]
 
     def _waiting(self) -> None:
         self._metrics.beat()

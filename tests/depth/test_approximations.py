@@ -30,6 +30,16 @@ def test_searches_bound_the_depth_closely_from_above(notion, n, d, random, refin
         assert excess.mean() < floor, method
 
 
+@pytest.mark.parametrize("method", ["random", "refined"])
+def test_a_geometrical_search_is_zero_outside_the_hull(method):
+    points, data = gaussian(0, 100, 4, m=100)
+    outside = points[depth.zonoid(points, data) == 0]
+    assert len(outside) > 20
+    assert not depth.geometrical(outside, data, method=method, n_directions=16).any()
+    away = depth.optimal_directions(outside, data, "geometrical", method=method, n_directions=16)
+    assert ((outside * away).sum(axis=1) > (data @ away.T).max(axis=0)).all()
+
+
 @pytest.mark.parametrize("notion", DIRECTIONAL)
 def test_searches_stay_above_the_depth_on_ties(notion):
     function, write = getattr(depth, notion), disguises(2)["tenths"]
@@ -88,8 +98,14 @@ def test_neither_threads_nor_other_points_change_a_bit(notion, method):
     alone = function(points, data, method=method, threads=1)
     assert_array_equal(function(points, data, method=method, threads=3), alone)
     assert_array_equal(function(points[7], data, method=method), alone[7:8])
-    if method == "random":
-        assert (function(points, data, method=method, seed=1) != alone).any()
+
+
+@pytest.mark.parametrize("notion", DIRECTIONAL + OVER_SUBSETS)
+def test_the_seed_changes_the_draws(notion):
+    function, (points, data) = getattr(depth, notion), gaussian(0, 51, 3)
+    few = {"n_directions" if notion in DIRECTIONAL else "n_subsets": 20}
+    first, second = (function(points, data, method="random", seed=seed, **few) for seed in (0, 1))
+    assert (first != second).any()
 
 
 @pytest.mark.parametrize("notion", DIRECTIONAL)

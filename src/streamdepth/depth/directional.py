@@ -73,6 +73,8 @@ def _solve(name: str, request: Request, n_directions: int | None) -> tuple[Cloud
     else:
         cloud.resist_outliers()
         found = search(request, cloud, notion.rule, method, budget)
+        if name == "geometrical":  # So steep at the hull that a near miss can be 0.5 too high.
+            exact.zero_outside_hull(request, cloud, found)
     if name == "halfspace":
         found = Found(np.floor(found.depths) / n, found.directions)
     return cloud, found

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamdepth.depth.cloud import Cloud, lengths, unit
 from streamdepth.depth.faces import weighted_mean_depth
-from streamdepth.depth.inputs import Floats, Request, binomial
+from streamdepth.depth.inputs import CHEAP_POINT_SECONDS, Floats, Request, binomial
 from streamdepth.depth.planar import corners, sweep_seconds
 from streamdepth.depth.search import Found
 from streamdepth.depth.subsets import all_subsets
@@ -114,7 +114,8 @@ def zonoid_cost(request: Request, n: int, d: int) -> tuple[float, float]:
     return 0.0, 2e-8 * d * (n + d * d) * (2 + d / 10)
 
 
-def zonoid(request: Request, cloud: Cloud) -> Found:
+def _programmes(request: Request, cloud: Cloud) -> Found:
+    """The greatest total weight for each point: 0 outside the hull, NaN if it did not settle."""
     points = cloud.points
     found, errors = Found(np.empty(len(points)), np.empty_like(points)), cloud.errors()
 
@@ -123,6 +124,19 @@ def zonoid(request: Request, cloud: Cloud) -> Found:
         programme.total_weights(points[part], cloud.data, errors, cloud.noise, totals, away)
 
     request.share_out(task, len(points), zonoid_cost(request, *cloud.data.shape)[1])
+    return found
+
+
+def zero_outside_hull(request: Request, cloud: Cloud, found: Found) -> None:
+    """Correct a search's result for the points outside the hull, where that is cheap."""
+    if zonoid_cost(request, *cloud.data.shape)[1] <= CHEAP_POINT_SECONDS:
+        totals, away = _programmes(request, cloud)
+        missed = (totals == 0) & (found.depths > 0)
+        found.depths[missed], found.directions[missed] = 0.0, unit(away[missed])
+
+
+def zonoid(request: Request, cloud: Cloud) -> Found:
+    found = _programmes(request, cloud)
     if np.isnan(found.depths).any():
         raise LimitError(
             f"{request.place}: the linear programme did not settle within its limit on steps; "

@@ -1,6 +1,7 @@
 """The report as a browser shows it."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -66,9 +67,41 @@ def test_a_phone_does_not_scroll_the_page_sideways(overheated, show):
     ],
 )
 def test_healthy_data_sends_nobody_to_a_sensor(rows, config, finding, tmp_path, show):
-    tab = show(report_on(readings(rows), tmp_path, config=config))
+    page = report_on(readings(rows), tmp_path, config=config)
+    tab = show(page)
     assert tab.inner_text("#finding h2") == finding
     assert tab.locator(".fault").count() == 0
+    assert not [word for top in pictures(page)[:1] for word in words(top) if word in readings(1)]
+
+
+def test_brief_but_frequent_alerts_show_their_sensor(tmp_path, show):
+    frame = readings(900)
+    frame.loc[400::5, "hum"] = 9
+    config = "[monitor]\ndepth_threshold = 0.1"
+    page = report_on(frame, tmp_path, config=config)
+    assert show(page).inner_text("#finding h2") == "No lasting or extreme episode"
+    assert set(words(pictures(page)[0])) & set(frame) == {"hum"}
+
+
+def test_every_fault_has_its_sensor_in_the_overview_and_drift_gets_advice(
+    overheated, tmp_path, show
+):
+    frame = readings(1500)
+    for start in (300, 600, 900):
+        frame.loc[start:, "heat"] += 40
+    frame.loc[1400, "flow"] = 90
+    page = report_on(frame, tmp_path, config=f"{FIXED_RULE}\nadapt_after = 100")
+    assert set(words(pictures(page)[0])) & set(frame) == {"heat", "flow"}
+    assert "detrend" in show(page).inner_text("#finding")
+    assert "detrend" not in show(overheated).inner_text("#finding")
+
+
+def test_rows_that_await_confirmation_do_not_count_as_usual(tmp_path, show):
+    frame = readings(400)
+    frame.loc[300:, "heat"] = 50
+    tab = show(report_on(frame, tmp_path, config=f"{FIXED_RULE}\nconfirm = [8, 10]"))
+    usual = re.search(r"heat rose to 50; it was usually \S+ to (\S+)\.", tab.inner_text("#finding"))
+    assert float(usual[1]) == pytest.approx(frame.heat[:300].quantile(0.99), abs=0.2)
 
 
 @pytest.mark.parametrize("notion", ["halfspace", "box"])

@@ -22,6 +22,9 @@ VIEWS = 20
 VIEWS_PER_EPISODE = 8
 KEYS_DRAWN = 6
 KEYS_LISTED = 50
+LANES = 4
+# A share of alerts that points at a feature, even if no episode stands out.
+FREQUENT = 0.05
 
 
 @dataclass
@@ -48,12 +51,12 @@ def render(run: Run) -> str:
     cases = faults + [case for case in run.cases if not case.stands_out]
     marked = {rank: case.episode for rank, case in enumerate(faults, start=1)}
     keys = _keys_by_interest(run.keys, faults) if run.keys else []
-    named = [name for case in faults[:HEADLINES] for name in (*case.suspects, case.first_to_move)]
-    suspects = [name for name in named if name is not None]
+    lanes = _features_to_watch(run, faults)
+    adapted = [case.episode.key for case in faults if case.episode.adapted]
     pictures = {}
     with page_style():
         if run.scored:
-            pictures["overview"] = overview_figure(run.overview, run.readings, marked, suspects)
+            pictures["overview"] = overview_figure(run.overview, run.readings, marked, lanes)
         pictures |= _explanations(faults or cases)
         followed = run.keys.timelines if run.keys and run.scored else {}
         if drawn := [key for key in keys if key in followed][:KEYS_DRAWN]:
@@ -77,8 +80,24 @@ def render(run: Run) -> str:
         cases=cases,
         details=details,
         images=images,
+        lanes=lanes,
+        drifting=len(set(adapted)) < len(adapted),
         keys=keys[:KEYS_LISTED],
     )
+
+
+def _features_to_watch(run: Run, faults: list[Case]) -> list[str]:
+    """The faults' suspects or, where alerts are brief but frequent, the most blamed features."""
+    names = [name for case in faults for name in (*case.suspects, case.first_to_move)]
+    blame = {
+        name[1]: run.overview[name].total.sum()
+        for name in run.overview.names
+        if isinstance(name, tuple)
+    }
+    if run.alerts > FREQUENT * run.scored:
+        enough = max(blame.values(), default=0) / 5
+        names += sorted((name for name in blame if blame[name] > enough), key=lambda n: -blame[n])
+    return [name for name in dict.fromkeys(names) if name is not None and name in blame][:LANES]
 
 
 def _explanations(cases: list[Case]) -> dict[str, Any]:

@@ -22,7 +22,6 @@ from streamdepth.report.timeline import (
 )
 
 WIDTH = 11.5
-LANES = 4
 BLAME = "#f0908a"
 FAINT_SHARE = 0.15
 PANELS = 3
@@ -37,13 +36,9 @@ BADGE = {
 
 
 def overview_figure(
-    envelope: Envelope, readings: Envelope, marked: Mapping[int, Episode], suspects: Sequence[str]
+    envelope: Envelope, readings: Envelope, marked: Mapping[int, Episode], names: Sequence[str]
 ) -> Figure:
-    """Depth with the episodes `marked` by rank and, below it, a lane for each feature to blame."""
-    shares = {name[1]: envelope[name].total for name in envelope.names if isinstance(name, tuple)}
-    by_total = sorted(shares, key=lambda name: -shares[name].sum())
-    blamed = [name for name in by_total if shares[name].sum() >= shares[by_total[0]].sum() / 5]
-    names = [name for name in dict.fromkeys([*suspects, *blamed]) if name in shares][:LANES]
+    """Depth with the episodes `marked` by rank and, below it, a lane for each of `names`."""
     heights = [1.7] + [0.5 if readings.names else 0.25] * len(names)
     figure = new_figure(WIDTH, sum(heights) + 1)
     top, *lanes = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[
@@ -53,7 +48,9 @@ def overview_figure(
     _mark_episodes(top, envelope, marked)
     draw_legend(top)
     # Averaged over all rows, stray alerts stay faint.
-    blame = [shares[name] / np.maximum(envelope["depth"].size, 1) for name in names]
+    blame = [
+        envelope["share", name].total / np.maximum(envelope["depth"].size, 1) for name in names
+    ]
     darkest = max([FAINT_SHARE, *(one.max() for one in blame)])
     for axes, name, own in zip(lanes, names, blame, strict=True):
         _draw_trend(axes, readings, name)

@@ -115,7 +115,7 @@ class Recent:
         return [own for own in reversed(found) if len(own)]
 
     def before(self, key: Hashable, row: int, most: int, *, normal: bool = False) -> list[Stretch]:
-        """The last `most` rows of `key` before `row`; with `normal`, those read and not flagged."""
+        """The last `most` rows of `key` before `row`; with `normal`, those read and inlying."""
         found = []
         for stretch in reversed(self._stretches):
             if most == 0:
@@ -123,7 +123,9 @@ class Recent:
             own = stretch.of_key(key)
             wanted = own.rows < row
             if normal:
-                wanted &= ~own.anomaly & ~np.isnan(own.values).all(axis=1)
+                # Under `confirm`, a fault's first rows are outlying but not yet flagged.
+                outlying = own.anomaly | (own.depth < own.threshold)
+                wanted &= ~outlying & ~np.isnan(own.values).all(axis=1)
             found.append(own[np.flatnonzero(wanted)[-most:]])
             most -= len(found[-1])
         return [own for own in reversed(found) if len(own)]

@@ -4,7 +4,8 @@
 
 Every figure is the CPU time or the peak memory of a separate process on one thread, with default
 options and output, on 10 normal columns. The command's time includes its start; the peer's counts
-only its loop. All files are made in a temporary folder and deleted.
+only its loop. Numbers have 6 decimals, and all their digits in the memory runs.
+All files are made in a temporary folder and deleted.
 """
 
 import argparse
@@ -43,20 +44,21 @@ class Run:
     megabytes: float
 
 
-def block(form, shift=0.0):
+def block(form, shift=0.0, digits=6, gaps=0.0):
     draw = random.Random(0)
-    rows = ([round(draw.gauss(shift, 1), 6) for _ in NAMES] for _ in range(BLOCK))
+    rows = ([round(draw.gauss(shift, 1), digits) for _ in NAMES] for _ in range(BLOCK))
     if form == "jsonl":
         return "".join(json.dumps(dict(zip(NAMES, row, strict=True))) + "\n" for row in rows)
-    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+    cells = (("NA" if draw.random() < gaps else str(value) for value in row) for row in rows)
+    return "".join(",".join(row) + "\n" for row in cells)
 
 
-def write(path, rows, shift=0.0):
+def write(path, rows, shift=0.0, **style):
     """One normal block, then the rest moved by `shift`. A block far outlasts the window."""
     form = path.suffix[1:]
     with path.open("w") as file:
-        file.write((",".join(NAMES) + "\n") * (form == "csv") + block(form))
-        rest = block(form, shift)
+        file.write((",".join(NAMES) + "\n") * (form == "csv") + block(form, **style))
+        rest = block(form, shift, **style)
         for _ in range(rows // BLOCK - 1):
             file.write(rest)
     return path
@@ -84,6 +86,7 @@ def rates(folder):
     peer = PEER_ROWS / float(subprocess.check_output(command))
     runs = {
         "`score`, CSV": score(calm),
+        "`score`, CSV with 1% of cells `NA`": score(write(folder / "gaps.csv", ROWS, gaps=0.01)),
         "`score`, CSV to `--output` CSV": score(calm, "--output", folder / "verdicts.csv"),
         "`score`, JSON Lines": score(write(folder / "calm.jsonl", ROWS)),
         "`score`, CSV in an alarm storm": score(
@@ -106,7 +109,8 @@ def rates(folder):
 def memory(folder, gigabytes):
     print("\n| File | Rows | Peak memory |\n|--:|--:|--:|")
     for size in (0.01e9, gigabytes * 1e9):
-        path = write(folder / "large.csv", round(size / len(block("csv"))) * BLOCK)
+        rows = round(size / len(block("csv", digits=17))) * BLOCK
+        path = write(folder / "large.csv", rows, digits=17)
         run = score(path)
         print(f"| {path.stat().st_size / 1e6:,.0f} MB | {run.rows:,} | {run.megabytes:.0f} MB |")
 

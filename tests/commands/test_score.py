@@ -192,6 +192,7 @@ def test_targets_are_checked_before_any_work(log, tmp_path):
         (("--report", tmp_path / "absent" / "a.html"), "does not exist"),
         (("--state", tmp_path), "found a folder"),
         (("--key", "absent"), "found no column"),
+        (("--output", tmp_path / "verdicts.csv.gz"), "found the ending .gz"),
     ]:
         run = score(log, "--output", kept, *flags)
         assert (run.status, kept.read_text()) == (2, "earlier verdicts")

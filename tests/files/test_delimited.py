@@ -161,3 +161,19 @@ def test_odd_lines_read_the_same_wherever_reads_are_cut(seed):
 
 def test_minus_zero_keeps_its_sign():
     assert math.copysign(1, read("a,b\n-0,1\n").rows[0]["a"]) == -1
+
+
+@pytest.mark.parametrize("odd", [",,", " , ,", "time,a,b", "# a,b,c", " TOTAL,1,2"])
+def test_an_odd_line_is_found_among_full_rows_with_empty_first_cells(odd):
+    rows = ["10:00,1,2", ",1,2", " ,1,2", "#7,1,2"] * 20
+    table = read("\n".join(["time,a,b", *rows, odd, *rows]))
+    refused = [{}] * ("TOTAL" in odd)
+    assert table.rows == [{"a": 1, "b": 2}] * 80 + refused + [{"a": 1, "b": 2}] * 80
+
+
+@pytest.mark.parametrize("number", ["1.5", "1,5"])
+def test_words_read_the_same_each_time_they_recur(number):
+    words = {"": {}, " NA": {}, "E9": {}, "true": {"b": 1}, "False": {"b": 0}, "2": {"b": 2}}
+    lines = [f"{number};{word}" for word in words] * 30
+    table = read("\n".join(["a;b", *lines]), missing_values=["E9"])
+    assert table.rows == [{"a": 1.5} | value for value in words.values()] * 30

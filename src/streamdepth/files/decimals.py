@@ -21,6 +21,7 @@ _GROUPED = {
 _TYPOGRAPHIC = str.maketrans("\u2212\uff0d\uff0e\uff0c", "--.,")
 _BOOKKEEPING_NEGATIVE = re.compile(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_WORDS_KEPT = 100
 
 
 def parse_number(text: str, mark: str) -> float | None:
@@ -56,6 +57,7 @@ class Decimals:
         self.mark, self.settled = mark or ".", mark is not None
         self._delimiter, self._values = delimiter, values
         self._guessed_from: str | None = None
+        self._spelt: dict[str, str] = {}  # such as "NA" -> "nan", to keep gaps on the fast path
 
     def look_at(self, cells: Iterable[str], line: int) -> None:
         """Learn the mark from a row. Raises if the row is ambiguous, or proves a guess wrong."""
@@ -88,11 +90,12 @@ class Decimals:
 
     def read(self, column: Sequence[str]) -> tuple[NDArray[np.float64], list[int]]:
         """The numbers, and the positions of cells that are neither a number nor missing."""
+        cells = list(map(self._spelt.get, column, column)) if self._spelt else column
         try:
             if self.mark == ".":
-                return _floats(column), []
-            if "." not in "".join(column):
-                return _floats([cell.replace(",", ".") for cell in column]), []
+                return _floats(cells), []
+            if "." not in "".join(cells):
+                return _floats([cell.replace(",", ".") for cell in cells]), []
         except ValueError:
             pass
         distinct = {cell: self._read_cell(cell) for cell in set(column)}
@@ -114,4 +117,10 @@ class Decimals:
             except ValueError:
                 pass
         number = parse_number(cell, self.mark)
-        return self._values.word(cell) if number is None else number
+        if number is not None:
+            return number
+        number = self._values.word(cell)
+        # With a digit, it might be a number by the other mark.
+        if number is not None and len(self._spelt) < _WORDS_KEPT and not re.search(r"\d", cell):
+            self._spelt[cell] = f"{number:g}"
+        return number

@@ -39,16 +39,29 @@ class Gridder:
         self._fewest_cells = min(max([0, *numbers, *needed]) + 1, width)
         # Every line that `_tidy` may drop or refuse for its content has such a first cell.
         words = "|".join(map(re.escape, [self._heading or "", *_TOTALS]))
-        self._odd_start = re.compile(rf"\n\s*(?:[#`\n]|(?:{words})\s*\n)", re.IGNORECASE)
+        self._odd_start = re.compile(
+            rf"\n(?=[^\S\n]*(?:[#`\n]|(?:{words})[^\S\n]*\n))", re.IGNORECASE
+        )
 
     def add(self, block: Sequence[str], final: bool) -> Grid:
         """The rows that `block` completes."""
         first = self._splitter.next_line
         columns = self._splitter.plain_columns(block) if first > self._last_doubted else None
-        if columns and not self._odd_start.search("\n".join(["", *columns[0], ""])):
+        if columns and not self._needs_tidying(block, columns[0]):
             self._splitter.next_line += len(block)
             return Grid(columns, range(first, first + len(block)), {})
         return self._tidy(self._splitter.split(block, final))
+
+    def _needs_tidying(self, block: Sequence[str], first_cells: Sequence[str]) -> bool:
+        starts = "\n".join(["", *first_cells, ""])
+        position = searched = 0
+        for odd in self._odd_start.finditer(starts):
+            position += starts.count("\n", searched, odd.start())
+            searched = odd.start()
+            row = [cell.strip() for cell in block[position].split(self._layout.delimiter)]
+            if not any(row) or self._is_aside(row) or row[0].lower() in _TOTALS:
+                return True
+        return False
 
     def _tidy(self, cells: Cells) -> Grid:
         rows: list[list[str]] = []
@@ -77,7 +90,7 @@ class Gridder:
         if len(row) != self._width and (
             len(row) < self._fewest_cells or "".join(row[self._width :]).strip()
         ):
-            return f"found {len(row)} cells, expected {self._width}"
+            return f"found {len(row)} cell{'s' * (len(row) != 1)}, expected {self._width}"
         if self._timed and row[0].lower() in _TOTALS:
             return f"found {quoted(row[0])}, expected a time"
         return None

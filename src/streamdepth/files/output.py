@@ -21,7 +21,7 @@ _encoder = msgspec.json.Encoder()
 
 
 def _cell(value: object) -> object:
-    if value is None or type(value) in (int, float):
+    if type(value) in (int, float):
         return value
     if not isinstance(value, str):
         return _encoder.encode(value).decode()
@@ -30,9 +30,12 @@ def _cell(value: object) -> object:
 
 
 def _cells(column: list[Any]) -> Iterable[object]:
-    if set(map(type, column)) <= _PLAIN:  # msgspec prints numbers several times faster than csv.
+    types = set(map(type, column))
+    if types == {str} and not any(map(_FORMULA.match, set(column))):
+        return column
+    if types <= _PLAIN:  # msgspec prints numbers several times faster than csv.
         return _encoder.encode(column)[1:-1].decode().replace("null", "").split(",")
-    return map(_cell, column)
+    return [None if value is None else _cell(value) for value in column]
 
 
 class VerdictWriter:

@@ -10,6 +10,8 @@ from pathlib import Path
 from streamdepth.errors import UsageError
 from streamdepth.files.source import Source
 
+_FORMATS_NOT_WRITTEN = (".gz", ".zip", ".parquet", ".xlsx", ".xls", ".tsv")
+
 
 def _identity(status: os.stat_result | None) -> Hashable:
     """Equal for all names of one regular file, and None for a device or a pipe."""
@@ -44,6 +46,12 @@ def check_targets(source: Source, config: str | None, targets: Mapping[str, Path
                 "give it another name"
             )
         in_use[identity] = name
+    output = targets["--output"]
+    if output and output.suffix.lower() in _FORMATS_NOT_WRITTEN:
+        raise UsageError(
+            f"--output {output}: found the ending {output.suffix}, which is not written; "
+            "expected .csv for CSV, or a name such as verdicts.jsonl for JSON Lines"
+        )
 
 
 def _check_writable(flag: str, path: Path) -> None:

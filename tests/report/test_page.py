@@ -96,6 +96,14 @@ def test_every_fault_has_its_sensor_in_the_overview_and_drift_gets_advice(
     assert "detrend" not in show(overheated).inner_text("#finding")
 
 
+def test_a_run_that_is_nearly_all_alerts_doubts_its_reference(overheated, tmp_path, show):
+    frame = readings(600)
+    frame.loc[120:, "heat"] += 40
+    page = report_on(frame, tmp_path, config=f"{FIXED_RULE}\nadapt_after = false")
+    assert "warm_up" in show(page).inner_text("#finding")
+    assert "warm_up" not in show(overheated).inner_text("#finding")
+
+
 def test_rows_that_await_confirmation_do_not_count_as_usual(tmp_path, show):
     frame = readings(400)
     frame.loc[300:, "heat"] = 50

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from scipy.ndimage import maximum_filter1d
 
 from streamdepth.episodes import Episode
 from streamdepth.report.canvas import ALERT, EXPECTED, LITERAL, NORMAL, apart, label, new_figure
@@ -24,6 +25,8 @@ from streamdepth.report.timeline import (
 WIDTH = 11.5
 BLAME = "#f0908a"
 FAINT_SHARE = 0.15
+# A browser drops stripes that are thinner than a pixel.
+BLAME_STRIPES = 700
 PANELS = 3
 MINOR_SHARE = 0.05
 BADGE = {
@@ -110,7 +113,7 @@ def _mark_episodes(axes: Axes, envelope: Envelope, marked: Mapping[int, Episode]
 def _draw_blame(axes: Axes, envelope: Envelope, strength: Array) -> None:
     left = envelope.first_row - 0.5
     axes.imshow(
-        strength[None],
+        maximum_filter1d(strength, len(strength) // BLAME_STRIPES + 1)[None],
         cmap=LinearSegmentedColormap.from_list("blame", ["white", BLAME]),
         vmin=0,
         vmax=1,

@@ -102,7 +102,7 @@ class ReportBuilder:
         run.episodes = self._log.count
         if len(run.features) < MAX_SERIES:
             read = ~np.isnan(stretch.values).all(axis=0)
-            run.features |= dict.fromkeys(stretch.names[j] for j in np.flatnonzero(read))
+            run.features |= dict.fromkeys(stretch.names[j] for j in np.flatnonzero(read).tolist())
 
     def _choose_cases(self) -> None:
         held = {case.episode.start_row: case for case in self._run.cases}

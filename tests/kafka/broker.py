@@ -14,6 +14,8 @@ from pathlib import Path
 
 from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
 from confluent_kafka.admin import (
+    AclBinding,
+    AclPermissionType,
     AdminClient,
     AlterConfigOpType,
     ConfigEntry,
@@ -36,11 +38,15 @@ process.roles=broker,controller
 node.id=1
 controller.quorum.bootstrap.servers=127.0.0.1:{controller}
 listeners=PLAINTEXT://127.0.0.1:{plain},LOGIN://127.0.0.1:{login},CONTROLLER://127.0.0.1:{controller}
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,LOGIN:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,LOGIN:SASL_SSL,CONTROLLER:PLAINTEXT
 controller.listener.names=CONTROLLER
 listener.name.login.sasl.enabled.mechanisms=PLAIN
 listener.name.login.plain.sasl.jaas.config=\
 org.apache.kafka.common.security.plain.PlainLoginModule required user_{username}="{password}";
+listener.name.login.ssl.keystore.location={folder}/keys.p12
+listener.name.login.ssl.keystore.password={password}
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS
 log.dirs={folder}/data
 log.index.size.max.bytes=1048576
 offsets.topic.num.partitions=1
@@ -103,13 +109,23 @@ def _fetch_jars():
         Path(folder, "jars").rename(JARS)
 
 
+def _make_certificate(path):
+    keytool = ["keytool", "-keystore", path.with_name("keys.p12"), "-storepass", PASSWORD]
+    for action in (
+        ["-genkeypair", "-keyalg", "EC", "-dname", "CN=broker", "-ext", "san=ip:127.0.0.1"],
+        ["-exportcert", "-rfc", "-file", path],
+    ):
+        subprocess.run([*keytool, *action], check=True, capture_output=True)
+
+
 class Broker:
-    """One node in KRaft mode, with a plain listener and one that asks for a SASL login."""
+    """One node in KRaft mode, with a plain listener and one that asks for TLS and a login."""
 
     def __init__(self, folder, java_options=("-Xmx512m", "-XX:TieredStopAtLevel=1")):
         plain, login, controller = free_ports(3)
         self.servers = f"127.0.0.1:{plain}"
         self.login_servers = f"127.0.0.1:{login}"
+        self.certificate = Path(folder, "broker.pem")
         self._java = ["java", *java_options, "-XX:+UseSerialGC", "-cp", f"{JARS}/*"]
         self._log = Path(folder, "broker.log")
         self._properties = Path(folder, "server.properties")
@@ -120,6 +136,7 @@ class Broker:
 
     def __enter__(self):
         _fetch_jars()
+        _make_certificate(self.certificate)
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         tool = ["kafka.tools.StorageTool", "format", "--standalone", f"--cluster-id={cluster}"]
         subprocess.run(
@@ -160,6 +177,15 @@ class Broker:
         topic = ConfigResource(ResourceType.TOPIC, name, incremental_configs=[change])
         self.admin.incremental_alter_configs([topic])[topic].result()
         wait_for(lambda: self.topic_setting(name, setting) == value, f"{setting} of {name}")
+
+    def allow(self, rights):
+        """Give the login each (resource type, prefix of the name, operation)."""
+        user, allow = f"User:{USERNAME}", AclPermissionType.ALLOW
+        bindings = [
+            AclBinding(kind, name, "prefixed", user, "*", operation, allow)
+            for kind, name, operation in rights
+        ]
+        answers(lambda: self.admin.create_acls(bindings))
 
     def topic_setting(self, name, setting):
         topic = ConfigResource(ResourceType.TOPIC, name)

@@ -131,6 +131,11 @@ def test_setting_changing_and_removing_an_option_count_but_stating_a_default_doe
     ]
 
 
+def test_stating_the_default_rate_is_no_change():
+    stated, unstated = (configuration(monitor=each) for each in ({"false_alarm_rate": 0.01}, {}))
+    assert Recipe.of(stated).changes_from(Recipe.of(unstated)) == []
+
+
 def test_a_lower_cap_drops_the_least_recently_seen_models(partition):
     records, recent = saved(partition), list(partition.models.fleet)[-2:]
     config = configuration()

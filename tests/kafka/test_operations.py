@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 
 import pytest
 from confluent_kafka.admin import NewPartitions
@@ -152,6 +153,16 @@ def test_offsets_moved_forward_skip_verdicts_but_not_learning(half_done, undistu
     skipped = range(MIDDLE, MIDDLE + 200)
     expected = [each for each in undisturbed[0] if json.loads(each[2])["offset"] not in skipped]
     assert half_done.result()[0] == expected
+
+
+def test_offsets_moved_back_to_after_the_checkpoint_repeat_the_same_verdicts(
+    half_done_and_killed, undisturbed
+):
+    job = half_done_and_killed
+    job.reset_offsets(dict.fromkeys(range(PARTITIONS), 200))
+    job.run()
+    repeated = [each for each in undisturbed[0] if 200 <= json.loads(each[2])["offset"] < MIDDLE]
+    assert Counter(job.result()[0]) == Counter(undisturbed[0] + repeated)
 
 
 def test_deleted_offsets_are_refused(half_done):

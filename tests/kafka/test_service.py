@@ -139,7 +139,9 @@ def test_no_odd_record_stops_a_partition(job):
     records += [Input(0, b"%d" % n, b'{"only%d": 1}' % n) for n in range(3000)]
     job.feed(records)
     job.run(input={"time": "at"}, batch_size=10_000)
-    answered = [int(each["offset"]) for each in job.verdicts() + job.dead_letters()]
+    # Some verdicts echo a time that is nested too deeply to be decoded under pytest.
+    answered = [int(re.search(rb'"offset":(\d+)', v.value())[1]) for v in job.read(job.output)]
+    answered += [int(each["offset"]) for each in job.dead_letters()]
     assert sorted(answered) == list(range(len(records)))
     assert job.read(job.output)[0].key() == b"\x00\xff"
     job.run(input={"time": "at"})

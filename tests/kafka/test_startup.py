@@ -1,5 +1,7 @@
 """Reaching the cluster, logging in, and finding the topics fit for use."""
 
+import re
+
 import pytest
 
 from streamdepth.config.kafka import KafkaOptions
@@ -13,12 +15,25 @@ def login(job, password):
     return {
         "bootstrap_servers": job.broker.login_servers,
         "client": {
-            "security.protocol": "SASL_PLAINTEXT",
+            "security.protocol": "SASL_SSL",
+            "ssl.ca.location": str(job.broker.certificate),
             "sasl.mechanism": "PLAIN",
             "sasl.username": USERNAME,
             "debug": "conf,security,broker",
         },
         "environment": {"STREAMDEPTH_KAFKA__CLIENT__SASL_PASSWORD": password},
+    }
+
+
+def documented_rights(job):
+    topics = (job.input, job.output, job.state, job.dead)
+    return {
+        "group": ("group", job.group, "read"),
+        "transactions": ("transactional_id", f"{job.group}-", "write"),
+        **{f"read {topic}": ("topic", topic, "read") for topic in (job.input, job.state)},
+        **{f"write {topic}": ("topic", topic, "write") for topic in topics[1:]},
+        **{f"create {topic}": ("topic", topic, "create") for topic in topics[1:]},
+        **{f"settings {topic}": ("topic", topic, "describe_configs") for topic in topics},
     }
 
 
@@ -29,7 +44,8 @@ def connect(servers, **client):
     clients.Clients(options).connect()
 
 
-def test_a_sasl_login_from_the_environment(job, undisturbed):
+def test_a_sasl_login_over_tls_with_the_documented_rights(job, undisturbed):
+    job.broker.allow(documented_rights(job).values())
     job.feed(RECORDS)
     worker = job.run(**login(job, PASSWORD))
     assert job.result() == undisturbed
@@ -44,6 +60,24 @@ def test_a_wrong_password_is_named_as_the_cause_and_not_shown(job):
     assert "wrong-horse" not in worker.log
 
 
+@pytest.mark.parametrize(
+    ("withheld", "cause"),
+    [
+        ("group", "Group authorization failed"),
+        ("transactions", "Transactional Id authorization failed"),
+        ("read .*-in", "may not use it"),
+        ("write .*-state", "Topic authorization failed"),
+        ("create .*-out", "cannot be created"),
+        ("settings .*-state", "grant it DescribeConfigs"),
+    ],
+)
+def test_a_missing_right_is_named_as_the_cause(job, withheld, cause):
+    rights = documented_rights(job)
+    job.broker.allow(rights[name] for name in rights if not re.search(f"{withheld}$", name))
+    worker = job.start(**login(job, PASSWORD))
+    assert cause in worker.refusal()
+
+
 def test_an_unreachable_broker(monkeypatch):
     monkeypatch.setattr(clients, "CONNECT_SECONDS", 2)
     servers = f"127.0.0.1:{free_ports(1)[0]}"
@@ -51,12 +85,14 @@ def test_an_unreachable_broker(monkeypatch):
         connect(servers)
 
 
-def test_a_listener_that_wants_a_login_or_does_not_speak_tls(broker, monkeypatch):
+def test_a_listener_that_wants_tls_does_not_speak_it_or_is_not_trusted(broker, monkeypatch):
     monkeypatch.setattr(clients, "CONNECT_SECONDS", 2)
     with pytest.raises(BrokerError, match=r"security\.protocol"):
         connect(broker.login_servers)
     with pytest.raises(BrokerError, match="SSL"):
         connect(broker.servers, security_protocol="SSL")
+    with pytest.raises(BrokerError, match="certificate verify failed"):
+        connect(broker.login_servers, security_protocol="SSL")
 
 
 def test_a_missing_certificate_file(job, tmp_path):

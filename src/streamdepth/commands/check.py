@@ -16,13 +16,12 @@ def run(arguments: argparse.Namespace) -> None:
 
         check_settings(config.kafka)
 
-    from streamdepth.pipeline import build_monitor, options_of
+    from streamdepth.kafka.recipe import Recipe  # Slow to import, so only once the file is valid.
 
-    detector, monitor = options_of(build_monitor(config.detector, config.monitor))
-    resolved = config.model_copy(update={"detector": detector, "monitor": monitor})
+    resolved = config.model_dump(mode="json") | {"monitor": Recipe.of(config).monitor}
     tables = {
         name: {key: False if value is None else value for key, value in table.items()}
-        for name, table in resolved.model_dump(mode="json").items()
+        for name, table in resolved.items()
         if table is not None
     }
     sys.stdout.buffer.write(tomli_w.dumps(tables).encode())

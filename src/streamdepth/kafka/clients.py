@@ -27,11 +27,19 @@ TRANSIENT = {
     KafkaError.COORDINATOR_NOT_AVAILABLE,
     KafkaError.FENCED_LEADER_EPOCH,
     KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.NETWORK_EXCEPTION,
     KafkaError.NOT_COORDINATOR,
     KafkaError.NOT_LEADER_FOR_PARTITION,
     KafkaError.OFFSET_NOT_AVAILABLE,
     KafkaError.REQUEST_TIMED_OUT,
+    KafkaError.UNKNOWN_LEADER_EPOCH,
     KafkaError.UNSTABLE_OFFSET_COMMIT,
+}
+
+DENIED = {
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
 }
 
 _CONSUMER_DEFAULTS = {
@@ -81,7 +89,8 @@ class _ClientLog:
         # One table serves producers and consumers, and each warns of the other's settings.
         if facility != "CONFWARN":
             line = scrub(template % (facility, *parts), self._options)
-            logging.getLogger("streamdepth.kafka.client").log(level, "%s", line)
+            # Debug lines come only when kafka.client asks for them, so they must show.
+            logging.getLogger("streamdepth.kafka.client").log(max(level, logging.INFO), "%s", line)
 
 
 class Clients:

@@ -1,7 +1,6 @@
 """How record values are written on the wire."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, Protocol
 
 import msgspec
@@ -27,8 +26,6 @@ class JsonCodec:
         self._encode = msgspec.json.Encoder().encode
 
     def decode(self, values: Sequence[bytes]) -> tuple[list[object], dict[int, str]]:
-        with suppress(InputError):
-            return list(map(decode, values)), {}
         objects: list[object] = []
         problems = {}
         for value in values:

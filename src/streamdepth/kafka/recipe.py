@@ -6,9 +6,10 @@ import msgspec
 
 from streamdepth.config.input import InputOptions
 from streamdepth.config.loading import Config
+from streamdepth.online.alerting import DEFAULT_RATE
 from streamdepth.online.monitor import DepthMonitor
 from streamdepth.options import DetectorOptions, MonitorOptions, Table
-from streamdepth.pipeline import build_monitor, options_of
+from streamdepth.pipeline import build_monitor
 
 
 class Recipe(msgspec.Struct, frozen=True):
@@ -22,10 +23,12 @@ class Recipe(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, config: Config) -> "Recipe":
         """The recipe that a configuration asks for."""
-        detector, monitor = options_of(build_monitor(config.detector, config.monitor))
+        monitor = config.monitor.model_dump(mode="json")
+        if monitor["depth_threshold"] is None:
+            monitor["false_alarm_rate"] = monitor["false_alarm_rate"] or DEFAULT_RATE
         return cls(
-            detector=detector.model_dump(mode="json"),
-            monitor=monitor.model_dump(mode="json"),
+            detector=config.detector.model_dump(mode="json"),
+            monitor=monitor,
             input=config.input.model_dump(mode="json"),
             stated=sorted(
                 f"{table}.{name}"

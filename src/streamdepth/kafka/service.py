@@ -8,7 +8,8 @@ from confluent_kafka import KafkaException
 
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.config.loading import Config
-from streamdepth.kafka.clients import Clients, check_settings, scrub
+from streamdepth.errors import ConfigError
+from streamdepth.kafka.clients import DENIED, Clients, check_settings, scrub
 from streamdepth.kafka.errors import BrokerError
 from streamdepth.kafka.metrics import Metrics, serving
 from streamdepth.kafka.recipe import Recipe
@@ -35,6 +36,8 @@ def serve(config: Config, options: KafkaOptions, stop: threading.Event) -> None:
             if not stop.is_set():
                 Worker(clients, admin, recipe, layout, metrics, stop).run()
     except KafkaException as error:
-        reason = scrub(error.args[0].str(), options)
-        raise BrokerError(f"Kafka at {options.bootstrap_servers}: {reason}") from None
+        reason = f"Kafka at {options.bootstrap_servers}: {scrub(error.args[0].str(), options)}"
+        if error.args[0].code() in DENIED:
+            raise ConfigError(f"{reason.rstrip('.')}; grant this login the right") from None
+        raise BrokerError(reason) from None
     logger.info("stopped")

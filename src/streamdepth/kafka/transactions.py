@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from confluent_kafka import KafkaException, Producer, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
-from streamdepth.kafka.clients import Clients
+from streamdepth.kafka.clients import DENIED, Clients
 
 _CALL_SECONDS = 2
 
@@ -47,7 +47,11 @@ class Transactions:
             self._insist(self._producer.send_offsets_to_transaction, offsets, membership)
             self._insist(self._producer.commit_transaction)
         except KafkaException as error:
-            raise TransactionFailed(error.args[0].str()) from error
+            self.serve_logs()
+            cause = self._first_cause(error.args[0])
+            if cause.code() in DENIED:
+                raise KafkaException(cause) from error
+            raise TransactionFailed(cause.str()) from error
 
     def send(self, topic: str, partition: int, records: Iterable[Record], **extra: Any) -> None:
         """Add records, as (key, value), to the open transaction."""
@@ -64,6 +68,15 @@ class Transactions:
     def serve_logs(self) -> None:
         """librdkafka queues its log lines until it is polled."""
         self._producer.poll(0)
+
+    def _first_cause(self, error: KafkaError) -> KafkaError:
+        """A call overtaken by a failure says only "erroneous state"; the next call says why."""
+        if error.code() == KafkaError._STATE:
+            try:
+                self._producer.begin_transaction()
+            except KafkaException as stored:
+                return stored.args[0]
+        return error
 
     def _insist(self, call: Callable[..., None], *arguments: Any) -> None:
         while True:

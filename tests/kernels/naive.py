@@ -24,11 +24,15 @@ def weighted_moments(points, weights):
 
 def robust_scatter(points, diagonal):
     width = points.shape[1]
-    edge = width + 3 * np.sqrt(2 * width) + 2
-    mean, scatter = weighted_moments(points, np.minimum(1, edge / (points**2).sum(axis=1)) ** 2)
+
+    def weights(squares):
+        bulk = max(1, np.sort(squares)[len(squares) // 2] / width)
+        return np.minimum(1, bulk * (width + 3 * np.sqrt(2 * width) + 2) / squares) ** 4
+
+    mean, scatter = weighted_moments(points, weights((points**2).sum(axis=1)))
     inverse = np.linalg.inv(scatter + np.diag(diagonal))
     squares = np.array([row @ inverse @ row for row in points - mean])
-    return weighted_moments(points, np.minimum(1, edge / squares) ** 2)[1]
+    return weighted_moments(points, weights(squares))[1]
 
 
 def nearest_in_box(precision, low, high):

@@ -58,15 +58,11 @@ def test_context_moves_on_while_rows_are_withheld():
 def test_a_wandering_sensor_is_judged_against_its_trend(detrend):
     values = normal(3000, 2) * [1, 0.1]
     values[:, 1] += np.arange(3000) / 100
-    fixed = {"window": "fixed", "window_size": 400, "warm_up": 400}
-    assert (
-        trained(monitor(**fixed), values[:900], ["flow", "heat"])
-        .observe_one({"flow": 0, "heat": 9})
-        .anomaly
-    )
-    following = trained(monitor(**fixed, detrend=detrend), values, ["flow", "heat"])
+    jump = {"flow": 0, "heat": 33}
+    assert not trained(monitor(warm_up=400), values, ["flow", "heat"]).observe_one(jump).anomaly
+    following = trained(monitor(warm_up=400, detrend=detrend), values, ["flow", "heat"])
     assert not following.observe_one({"flow": 0, "heat": 30}).anomaly
-    verdict = following.observe_one({"flow": 0, "heat": 35})
+    verdict = following.observe_one(jump)
     assert next(iter(verdict.contributions)) == "heat"
     assert verdict.expected["heat"] == pytest.approx(30, abs=0.3)
 

@@ -18,7 +18,7 @@ _FIRST = (1023 - 3) * _PER_OCTAVE
 _CELL = 16  # bins to a step of the search for gaps
 
 _TAIL_SCORES = 8.0  # the tail is fitted beyond this many scores from the top
-_LIGHTEST_TAIL = 0.04  # mean log excess; ties at the top would otherwise claim a hard edge
+_LIGHTEST_TAIL = 0.02  # mean log excess; ties at the top would otherwise claim a hard edge
 _GAP_WIDTHS = (2, 3, 4, 6, 9, 13, 18, 26, 38, 56, 80)  # in cells, of which eight make a doubling
 _GAP_EVIDENCE = 6.0  # log likelihood ratio against the tail that the bulk suggests
 _GAP_EMPTINESS = 0.9

@@ -70,12 +70,36 @@ def precision_of(whitening: Array) -> Array:
     return precision
 
 
+@kernel(_nrt=False, forceinline=True)
+def _count_up_to(values: Array, bound: float) -> int:
+    count = 0
+    for row in range(len(values)):
+        count += values[row] <= bound
+    return count
+
+
+@kernel(_nrt=False)
+def _median_at_least(values: Array, low: float) -> float:
+    """By bisection on a log scale, to about twelve digits."""
+    high = 1e40
+    if 2 * _count_up_to(values, low) > len(values):
+        return low
+    for _ in range(48):
+        middle = math.sqrt(low * high)
+        if 2 * _count_up_to(values, middle) > len(values):
+            high = middle
+        else:
+            low = middle
+    return low
+
+
 @kernel(_nrt=False)
 def _distances_to_weights(squares: Array, width: int) -> None:
+    # The edge of normal data, widened where the bulk itself is wider, as with several modes.
+    edge = (width + 3 * math.sqrt(2 * width) + 2) * _median_at_least(squares, float(width)) / width
     # Weights fall smoothly, so that rounding in the input cannot flip a row in or out.
-    edge = width + 3 * math.sqrt(2 * width) + 2
     for row in range(len(squares)):
-        squares[row] = (edge / max(squares[row], edge)) ** 2
+        squares[row] = (edge / max(squares[row], edge)) ** 4
 
 
 @kernel(fastmath=_SUMS)

@@ -1,0 +1,134 @@
+"""The streaming models beside their peers: rates, slow calls, memory and growth of cost.
+
+    uv run --with pysad python benchmarks/speed.py [rates | calls | memory | growth]
+
+Defaults, one thread, independent normal features; every refresh is inside the timed part.
+"""
+
+import gc
+import resource
+import sys
+import time
+import tracemalloc
+from functools import partial
+
+import numpy as np
+from common import dicts, half_space_trees, normal, score_then_learn, seconds, table
+from river import anomaly, preprocessing
+from threadpoolctl import threadpool_limits
+
+from streamdepth import DepthDetector, DepthMonitor
+
+WIDTH, ROUNDS = 10, 5
+
+
+def observe_each(monitor, rows):
+    for x in rows:
+        monitor.observe_one(x)
+
+
+def median_costs(runs):
+    """Seconds a row, of warm models that take turns so that all meet the same machine."""
+    for run, rows in runs.values():
+        run(rows)
+    rounds = [
+        [seconds(run, rows) / len(rows) for run, rows in runs.values()] for _ in range(ROUNDS)
+    ]
+    return dict(zip(runs, np.median(rounds, axis=0), strict=True))
+
+
+def rates():
+    from pysad.models import RobustRandomCutForest
+
+    values = normal(500_000, WIDTH)
+    rows = dicts(values[:100_000])
+    loda = preprocessing.StandardScaler() | anomaly.LODA(seed=0)
+    costs = median_costs(
+        {
+            "river `MinMaxScaler \\| HalfSpaceTrees`": (
+                partial(score_then_learn, half_space_trees()),
+                rows[:10_000],
+            ),
+            "river `StandardScaler \\| LODA`": (partial(score_then_learn, loda), rows[:2000]),
+            "PySAD `RobustRandomCutForest`": (RobustRandomCutForest().fit_score, values[:500]),
+            "`score_one` + `learn_one`": (partial(score_then_learn, DepthDetector()), rows),
+            "`score_learn_many`": (DepthDetector().score_learn_many, values),
+            "`observe_one`": (partial(observe_each, DepthMonitor()), rows[:50_000]),
+            "`observe_many`": (DepthMonitor().observe_many, values),
+        }
+    )
+    peer = next(iter(costs.values()))
+    table(
+        ["Model", "µs a row", "Rows/s", "Times HalfSpaceTrees"],
+        (
+            [name, f"{cost * 1e6:.2f}", f"{1 / cost:,.0f}", f"{peer / cost:.3g}"]
+            for name, cost in costs.items()
+        ),
+    )
+
+
+def call_times(model, rows):
+    score_then_learn(model, rows[:2000])
+    times = np.empty(len(rows))
+    for index, x in enumerate(rows):
+        start = time.perf_counter()
+        model.score_one(x)
+        model.learn_one(x)
+        times[index] = time.perf_counter() - start
+    return times
+
+
+def calls():
+    rows = dicts(normal(200_000, WIDTH))
+    peer, ours = call_times(half_space_trees(), rows[:30_000]), call_times(DepthDetector(), rows)
+    table(
+        ["Score and learn, µs", "Mean", "Median", "99%", "99.9%", "99.9% over the peer's mean"],
+        (
+            [
+                name,
+                *(
+                    f"{t * 1e6:.1f}"
+                    for t in [times.mean(), *np.quantile(times, [0.5, 0.99, 0.999])]
+                ),
+                f"{np.quantile(times, 0.999) / peer.mean():.1f}",
+            ]
+            for name, times in [("HalfSpaceTrees", peer), ("`DepthDetector`", ours)]
+        ),
+    )
+
+
+def memory():
+    values, monitor, peaks = normal(10_000, WIDTH), DepthMonitor(), []
+    for seed in range(1000):
+        monitor.observe_many(normal(10_000, WIDTH, seed))
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    print(f"\nPeak memory after 0.1 and 10 million rows: {peaks[9]:.1f} and {peaks[-1]:.1f} MB.")
+    tracemalloc.start()
+    monitors = [DepthMonitor() for _ in range(50)]
+    for monitor in monitors:
+        monitor.observe_many(values)
+    gc.collect()
+    print(f"A warm monitor holds {tracemalloc.get_traced_memory()[0] / 50e3:.0f} KB.")
+    tracemalloc.stop()
+
+
+def growth():
+    cases = [(10, 1000, 512), (100, 1000, 512), (1000, 1000, 512)]
+    cases += [(10, 10_000, 512), (10, 10_000, None)]
+    rows = []
+    for width, size, subsample in cases:
+        values = normal(max(2_000_000 // width, 3000), width)
+        detector = DepthDetector(window_size=size, subsample=subsample)
+        costs = median_costs(
+            {0: (detector.score_learn_many, values), 1: (detector.score_many, values)}
+        )
+        rows.append([width, size, subsample or "all", *(f"{costs[i] * 1e6:.2f}" for i in (1, 0))])
+    table(["Features", "Window", "Sub-sample", "Scoring, µs a row", "With refreshes"], rows)
+
+
+if __name__ == "__main__":
+    threadpool_limits(1)
+    # Memory goes first, while the peak is still its own.
+    parts = {"memory": memory, "rates": rates, "calls": calls, "growth": growth}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -1,6 +1,7 @@
 """False-alarm rates on clean data, and recall on polluted data, with the default monitor."""
 
 import numpy as np
+from common import table
 
 from streamdepth import DepthMonitor
 
@@ -25,13 +26,6 @@ def alerts(values: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
     return verdicts.anomaly, verdicts.status == "ok"
 
 
-def table(first: str, rows: dict[str, list[str]]) -> None:
-    print(f"\n| {first} | " + " | ".join(f"{width} features" for width in WIDTHS) + " |")
-    print("|---" * (len(WIDTHS) + 1) + "|")
-    for name, cells in rows.items():
-        print(f"| {name} | " + " | ".join(cells) + " |")
-
-
 def clean_cell(name: str, width: int) -> str:
     values = CLEAN[name](np.random.default_rng(width), (ROWS, width))
     ratios = []
@@ -41,11 +35,11 @@ def clean_cell(name: str, width: int) -> str:
     return " / ".join(ratios)
 
 
-def polluted_cell(name: str, share: float, distance: float, width: int) -> str:
+def polluted_cell(name: str, share: float, distance: float, layout: str, width: int) -> str:
     rng = np.random.default_rng(width)
     values = CLEAN[name](rng, (ROWS // 5, width))
     polluted = rng.random(len(values)) < share
-    directions = rng.standard_normal((polluted.sum(), width))
+    directions = rng.standard_normal((1 if layout == "clustered" else polluted.sum(), width))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     values[polluted] += distance * values.std() * directions
     anomaly, judged = alerts(values, 0.01)
@@ -53,20 +47,21 @@ def polluted_cell(name: str, share: float, distance: float, width: int) -> str:
 
 
 def main() -> None:
+    widths = [f"{width} features" for width in WIDTHS]
     table(
-        "Alarm rate over 0.01 / 0.001 / 0.0001",
-        {name: [clean_cell(name, width) for width in WIDTHS] for name in CLEAN},
+        ["Alarm rate over 0.01 / 0.001 / 0.0001", *widths],
+        ([name, *(clean_cell(name, width) for width in WIDTHS)] for name in CLEAN),
     )
-    cases = [("normal", 0.05, distance) for distance in (15, 10, 8, 6)]
-    cases += [("normal", 0.2, 15), ("t(3)", 0.05, 15), ("log-normal", 0.05, 15)]
+    cases = [("normal", 0.05, distance, "scattered") for distance in (15, 10, 8, 6)]
+    cases += [("normal", 0.05, distance, "clustered") for distance in (15, 10)]
+    cases += [("normal", 0.2, 15, "scattered"), ("normal", 0.2, 15, "clustered")]
+    cases += [("t(3)", 0.05, 15, "scattered"), ("log-normal", 0.05, 15, "scattered")]
     table(
-        "Recall, false alarms at 0.01",
-        {
-            f"{name}, {share:.0%} at {distance} SD": [
-                polluted_cell(name, share, distance, width) for width in WIDTHS
-            ]
-            for name, share, distance in cases
-        },
+        ["Recall, false alarms at 0.01", *widths],
+        (
+            ["{}, {:.0%} at {} SD, {}".format(*case), *(polluted_cell(*case, w) for w in WIDTHS)]
+            for case in cases
+        ),
     )
 
 

@@ -35,7 +35,7 @@ def test_pipelines_and_filters(make):
 
 
 def test_progressive_validation():
-    rows = list(datasets.Shuttle().take(4000))
+    rows = datasets.Shuttle()
     assert evaluate.progressive_val_score(rows, DepthDetector(), metrics.ROCAUC()).get() > 0.9
 
 

@@ -132,7 +132,7 @@ class DepthDetector(base.AnomalyDetector):
             return 0.0
         plain = self._context is None and scorer.names is reference.names
         if plain and (packed := self._reader.packed(x)):
-            return score_of(scorer.outlyingness_packed(packed))
+            return 1 - 1 / (1 + scorer.outlyingness_packed(packed))  # `score_of`, less a call
         return float(self._score_table(*self._reader.one(x))[0])
 
     def explain_one(self, x: Mapping[Any, Any]) -> Explanation:

@@ -1,5 +1,6 @@
 """The reference: a window of rows, and a scorer that is refreshed from it on a schedule."""
 
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
@@ -84,6 +85,15 @@ class Reference(Stored):
         window = np.zeros((len(self.window), len(names) * self._span))
         window[: self.learned] = self.arranged(self.rows, self.names, names)
         self.window, self.names = window, names
+        vars(self).pop("_bytes", None)
+
+    @cached_property
+    def _bytes(self) -> memoryview:
+        """The window's own memory, which takes a packed row quicker than NumPy does."""
+        return self.window.data.cast("B")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_bytes"}
 
     def arranged(self, rows: Array, names: Names, wanted: Names) -> Array:
         """`features.arranged`, for rows that carry their lags."""
@@ -125,7 +135,7 @@ class Reference(Stored):
             self.learn(np.frombuffer(bytearray(packed)).reshape(1, -1))
             return
         start = self.learned % len(self.window) * len(packed)
-        self.window.data.cast("B")[start : start + len(packed)] = packed
+        self._bytes[start : start + len(packed)] = packed
         self.learned += 1
         if self.learned >= self.due:
             self.refresh_if_due()

@@ -1,0 +1,147 @@
+"""Detection on labelled public data, which must lie in ../shared/data.
+
+    python benchmarks/accuracy.py [tabular | streams]
+
+The streams go through `streamdepth score` as CSV files that hold no labels. Counts are pooled over
+a family's files, row by row, with no point adjustment; ROC AUC is the mean over files.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from common import (
+    DATA,
+    GRADED_FROM,
+    ROOT,
+    dicts,
+    half_space_trees,
+    score_then_learn,
+    table,
+    tabular_sets,
+)
+from river import anomaly, preprocessing
+from scipy import ndimage
+from sklearn.ensemble import IsolationForest
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from streamdepth import DepthDetector
+
+
+class Family(NamedTuple):
+    name: str
+    files: str
+    config: str
+    graded_from: int
+    window: int | None = None  # in place of the configuration's
+
+
+FAMILIES = [
+    Family("SKAB", "skab_[ov]*", "plant", 400),
+    Family("Tennessee Eastman", "tep_fault*", "plant", 500),
+    Family("BATADAL", "batadal_*", "plant", 8761, window=8761),
+    Family("Server metrics", "smd_*", "metrics", 23_700),
+]
+FAULT_FREE = {"skab_anomaly_free": 400, "tep_nofault": 500}
+
+
+def refitted_forest(values):
+    scores = np.zeros(len(values))
+    for start in range(250, len(values), 250):
+        forest = IsolationForest(random_state=0).fit(values[max(0, start - 1000) : start])
+        scores[start : start + 250] = -forest.score_samples(values[start : start + 250])
+    return scores
+
+
+DETECTORS = {
+    "`DepthDetector`": lambda values: DepthDetector().score_learn_many(values),
+    "IsolationForest, refitted": refitted_forest,
+    "HalfSpaceTrees": lambda values: score_then_learn(half_space_trees(), dicts(values)),
+    "LODA": lambda values: score_then_learn(
+        preprocessing.StandardScaler() | anomaly.LODA(seed=0), dicts(values)
+    ),
+}
+
+
+def tabular():
+    results = {}
+    for name, values, labels in tabular_sets():
+        graded = [(labels[GRADED_FROM:], run(values)[GRADED_FROM:]) for run in DETECTORS.values()]
+        results[name] = [(roc_auc_score(*pair), average_precision_score(*pair)) for pair in graded]
+    results["**Mean**"] = np.mean(list(results.values()), axis=0)
+    table(
+        ["ROC AUC / average precision", *DETECTORS],
+        ([name, *(f"{a:.3f} / {b:.3f}" for a, b in row)] for name, row in results.items()),
+    )
+
+
+def scored(file, config, window=None):
+    """Each row's score, alert and episode, from the command."""
+    command = [sys.executable, "-m", "streamdepth", "score"]
+    settings = {"STREAMDEPTH_DETECTOR__WINDOW_SIZE": str(window)} if window else {}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        np.savetxt(path, file["X"], "%.17g", ",", header=",".join(file["names"]), comments="")
+        command += [path, "--config", ROOT / "configs" / f"{config}.toml"]
+        output = subprocess.run(command, env=os.environ | settings, capture_output=True, check=True)
+    records = [json.loads(line) for line in output.stdout.splitlines()]
+    return [
+        np.array([record.get(field) or 0 for record in records], kind)
+        for field, kind in [("score", float), ("anomaly", bool), ("episode", int)]
+    ]
+
+
+def files(pattern):
+    return [(path.stem, np.load(path)) for path in sorted((DATA / "streams").glob(pattern))]
+
+
+def family_row(family):
+    alerts, faults, areas, start = [], [], [], family.graded_from
+    for _, file in files(family.files):
+        scores, alerted, _ = scored(file, family.config, family.window)
+        peer = score_then_learn(half_space_trees(), dicts(file["X"]))
+        alerts.append(alerted[start:])
+        faults.append(file["y"][start:] > 0)
+        areas.append([roc_auc_score(faults[-1], each[start:]) for each in (scores, peer)])
+    alert, fault = np.concatenate(alerts), np.concatenate(faults)
+    f1 = 2 * (alert & fault).sum() / (alert.sum() + fault.sum())
+    figures = [f"{f1:.3f}", f"{alert[fault].mean():.3f}", f"{alert[~fault].mean():.1%}"]
+    return [family.name, family.config, *figures, *(f"{a:.3f}" for a in np.mean(areas, axis=0))]
+
+
+def event_row(name, file):
+    _, alert, episode = scored(file, "metrics")
+    start = int(0.15 * len(alert))
+    alert, episode, (event, events) = (
+        alert[start:],
+        episode[start:],
+        ndimage.label(file["y"][start:]),
+    )
+    false = set(episode[alert]) - set(episode[alert & (event > 0)])
+    found = len(set(event[alert]) - {0})
+    return [name.removeprefix("nab_"), f"{len(alert):,}", f"{found} of {events}", len(false)]
+
+
+def fault_free_row(name, start):
+    ((_, file),) = files(f"{name}.npz")
+    return [name, *(f"{scored(file, c)[1][start:].mean():.1%}" for c in ("plant", "default"))]
+
+
+def streams():
+    header = ["Data", "Configuration", "F1", "Recall", "False alarms", "ROC AUC", "HalfSpaceTrees"]
+    table(header, map(family_row, FAMILIES))
+    header = ["NAB file", "Rows graded", "Events found", "False episodes"]
+    table(header, (event_row(*each) for each in files("nab_*")))
+    header = ["Alarm rate with no fault", "plant", "default"]
+    table(header, (fault_free_row(*each) for each in FAULT_FREE.items()))
+
+
+if __name__ == "__main__":
+    parts = {"tabular": tabular, "streams": streams}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -162,7 +162,8 @@ def test_peeling_without_qhull():
     while len(rows) > 7:
         expected += [naive.zonoid(point, rows) > 1e-9 for point in points]
         rows = rows[[naive.zonoid(row, rows) > 1.001 / len(rows) for row in rows]]
-    assert_close(depth.convex_hull_peeling(points, data), expected / 60)
+    for threads in (1, 3):
+        assert_close(depth.convex_hull_peeling(points, data, threads=threads), expected / 60)
 
 
 @pytest.mark.parametrize("p", [1, 1.5, 2, 50, np.inf])

@@ -156,7 +156,7 @@ def test_mcd_with_most_rows_on_a_hyperplane(columns):
         ("simplicial_volume", 1000, 5, "method='random'"),
         ("majority", 1000, 4, "method='random'"),
         ("lens", 10**6, 1, "method='random'"),
-        ("convex_hull_peeling", 100_000, 10, "subsample="),
+        ("convex_hull_peeling", 30_000, 10, "subsample="),
     ],
 )
 def test_hopeless_exact_requests_name_the_alternative(notion, n, d, remedy):

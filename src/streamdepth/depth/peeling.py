@@ -1,5 +1,6 @@
 """Convex hull peeling depth."""
 
+import math
 from contextlib import suppress
 
 import numpy as np
@@ -59,10 +60,15 @@ def convex_hull_peeling(
     return cloud.everywhere(_layers_round(request, cloud, d + 1) / n)
 
 
+def _programme_seconds(n: int, d: int) -> float:
+    return 2e-8 * d * (n + d * d) * (1 + d / 10)
+
+
 def _seconds(n: int, d: int) -> tuple[float, float]:
     layers = max(1.0, 0.5 * n ** (2 / (d + 1)))
-    programme = 2e-8 * d * (n + d * d) * (1 + d / 10)
+    programme = _programme_seconds(n, d)
     if d > _QHULL_DIMENSIONS:
+        layers += math.log(n)  # Heavy tails add thin layers, and each costs a pass over all rows.
         return 0.5 * n * layers * programme, layers * programme
     return n * (1e-7 * layers + 2e-7 * 6.0 ** (d - 1) + programme / layers), programme
 
@@ -75,7 +81,7 @@ def _layers_round(request: Request, cloud: Cloud, leftover: int) -> Floats:
     layers, held = np.zeros(len(cloud.points)), np.arange(len(cloud.points))
     while len(held) and copies.sum() > leftover:
         rows, errors, copies = rows[copies > 0], errors[copies > 0], copies[copies > 0]
-        vertices = _vertices(rows, errors, cloud.noise)
+        vertices = _vertices(request, rows, errors, cloud.noise)
         held = held[_in_hull(request, cloud.points[held], rows[vertices], errors[vertices], cloud)]
         # The hull stays the same until one of its vertices runs out of copies.
         rounds = min(copies[vertices].min(), -((leftover - copies.sum()) // len(vertices)))
@@ -84,7 +90,7 @@ def _layers_round(request: Request, cloud: Cloud, leftover: int) -> Floats:
     return layers
 
 
-def _vertices(rows: Floats, errors: Floats, noise: float) -> Ints:
+def _vertices(request: Request, rows: Floats, errors: Floats, noise: float) -> Ints:
     """Qhull proposes; a row that sticks out of an edge only through rounding is then dropped."""
     from scipy.spatial import ConvexHull, QhullError
 
@@ -94,7 +100,12 @@ def _vertices(rows: Floats, errors: Floats, noise: float) -> Ints:
         with suppress(QhullError):
             candidates = ConvexHull(rows).vertices.astype(np.int64)
     extreme = np.empty(len(candidates), dtype=np.int64)
-    mark_vertices(rows[candidates], errors[candidates], noise, extreme)
+    rows, errors = rows[candidates], errors[candidates]
+
+    def task(part: slice) -> None:
+        mark_vertices(rows, errors, noise, part.start, extreme[part])
+
+    request.share_out(task, len(rows), _programme_seconds(*rows.shape))
     return candidates[extreme > 0] if extreme.any() else candidates
 
 

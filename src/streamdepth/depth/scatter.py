@@ -37,7 +37,7 @@ def whitened(request: Request, scatter: str) -> tuple[Cloud, Floats]:
     cloud.resist_outliers()
     location, covariance = _minimum_determinant(request, cloud.data)
     cloud.shift(location)
-    cloud.rewhiten(np.linalg.cholesky(covariance).T)
+    cloud.rewhiten(np.linalg.cholesky(covariance).T.astype(np.float64))
     return cloud, np.zeros(cloud.rank)
 
 

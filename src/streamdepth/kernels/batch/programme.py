@@ -132,16 +132,18 @@ def total_weights(
 
 
 @kernel
-def mark_vertices(rows: Floats, errors: Floats, noise: float, extreme: Ints) -> None:
-    """Mark the distinct rows that are outside the hull of the others. `rows` is left as it was."""
+def mark_vertices(rows: Floats, errors: Floats, noise: float, first: int, extreme: Ints) -> None:
+    """Mark the distinct rows, from `first` on, that are outside the hull of the others."""
+    rows, errors = rows.copy(), errors.copy()
     last, away = len(rows) - 1, np.empty(rows.shape[1])
-    for i in range(len(rows)):
+    for k in range(len(extreme)):
+        i = first + k
         for turn in range(2):
             errors[i], errors[last] = errors[last], errors[i]
             for j in range(rows.shape[1]):
                 rows[i, j], rows[last, j] = rows[last, j], rows[i, j]
             if turn == 0:
-                extreme[i] = not total_weight(rows[last], rows[:last], errors, noise, away) > 0
+                extreme[k] = not total_weight(rows[last], rows[:last], errors, noise, away) > 0
 
 
 @kernel

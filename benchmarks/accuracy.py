@@ -47,6 +47,7 @@ FAMILIES = [
     Family("BATADAL", "batadal_*", "plant", 8761, window=8761),
     Family("Server metrics", "smd_*", "metrics", 23_700),
 ]
+CONFIGS = ("plant", "default", "metrics")
 FAULT_FREE = {"skab_anomaly_free": 400, "tep_nofault": 500}
 
 
@@ -129,7 +130,7 @@ def event_row(name, file):
 
 def fault_free_row(name, start):
     ((_, file),) = files(f"{name}.npz")
-    return [name, *(f"{scored(file, c)[1][start:].mean():.1%}" for c in ("plant", "default"))]
+    return [name, *(f"{scored(file, c)[1][start:].mean():.1%}" for c in CONFIGS)]
 
 
 def streams():
@@ -137,7 +138,7 @@ def streams():
     table(header, map(family_row, FAMILIES))
     header = ["NAB file", "Rows graded", "Events found", "False episodes"]
     table(header, (event_row(*each) for each in files("nab_*")))
-    header = ["Alarm rate with no fault", "plant", "default"]
+    header = ["Alarm rate with no fault", *CONFIGS]
     table(header, (fault_free_row(*each) for each in FAULT_FREE.items()))
 
 

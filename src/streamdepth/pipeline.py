@@ -73,7 +73,7 @@ def judge(
     columns without values.
     """
     ordered = features.in_order(names)  # as the models have them, so that no key need rearrange
-    values = features.arranged(tuple(names), np.require(values, np.float64, "CW"), ordered)
+    values = features.arranged(tuple(names), np.require(values, np.float64, ["C", "W"]), ordered)
     if isinstance(model, KeyedMonitor):
         keys = [None] * len(values) if keys is None else keys
         sheet, evicted = model._observe(keys, ordered, values)

@@ -91,7 +91,7 @@ class FeatureReader:
         self._check_array(values.shape[1])
         if learning and not self.names:
             self._array_width = values.shape[1]
-        return tuple(range(values.shape[1])), np.require(values, requirements="CWE")
+        return tuple(range(values.shape[1])), np.require(values, requirements=["C", "W", "E"])
 
     def _check_array(self, width: int) -> None:
         """Only position ties an array's columns to features, so a changed width is a mistake."""

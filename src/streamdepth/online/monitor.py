@@ -94,7 +94,7 @@ class DepthMonitor(base.AnomalyFilter):
         self._observe(names, values if filled is None else values[filled], sheet)
         return sheet.verdicts(self._scale)
 
-    def learn_one(self, x: Mapping[Any, Any], **kwargs: Any) -> None:  # type: ignore[override]
+    def learn_one(self, x: Mapping[Any, Any], **kwargs: Any) -> None:
         """`observe_one`, without the verdict."""
         self.observe_one(x)
 

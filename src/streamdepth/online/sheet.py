@@ -66,7 +66,8 @@ class Sheet:
 
     def verdict(self, scale: Scale) -> Verdict:
         """The verdict on a batch of one row that had a value."""
-        outlyingness, _, p_value, episode, _ = self.decisions.item(0)
+        decision: Any = self.decisions.item(0)
+        outlyingness, _, p_value, episode, _ = decision
         details = self.details.get(0, {})
         if "missing" in details:
             details["missing"] = tuple(details["missing"])

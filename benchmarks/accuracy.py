@@ -47,33 +47,46 @@ FAMILIES = [
     Family("BATADAL", "batadal_*", "plant", 8761, window=8761),
     Family("Server metrics", "smd_*", "metrics", 23_700),
 ]
+SEEDS = (0, 1, 2)
 CONFIGS = ("plant", "default", "metrics")
 FAULT_FREE = {"skab_anomaly_free": 400, "tep_nofault": 500}
 
 
-def refitted_forest(values):
+def refitted_forest(values, seed):
     scores = np.zeros(len(values))
     for start in range(250, len(values), 250):
-        forest = IsolationForest(random_state=0).fit(values[max(0, start - 1000) : start])
+        forest = IsolationForest(random_state=seed).fit(values[max(0, start - 1000) : start])
         scores[start : start + 250] = -forest.score_samples(values[start : start + 250])
     return scores
 
 
+def trees(values, seed):
+    return score_then_learn(half_space_trees(seed), dicts(values))
+
+
+def loda(values, seed):
+    return score_then_learn(preprocessing.StandardScaler() | anomaly.LODA(seed=seed), dicts(values))
+
+
 DETECTORS = {
-    "`DepthDetector`": lambda values: DepthDetector().score_learn_many(values),
+    "`DepthDetector`": lambda values, seed: DepthDetector(seed=seed).score_learn_many(values),
     "IsolationForest, refitted": refitted_forest,
-    "HalfSpaceTrees": lambda values: score_then_learn(half_space_trees(), dicts(values)),
-    "LODA": lambda values: score_then_learn(
-        preprocessing.StandardScaler() | anomaly.LODA(seed=0), dicts(values)
-    ),
+    "HalfSpaceTrees": trees,
+    "LODA": loda,
 }
 
 
+def grades(detector, values, labels, start):
+    """ROC AUC and average precision, as means over the seeds."""
+    runs = [(labels[start:], detector(values, seed)[start:]) for seed in SEEDS]
+    return np.mean([(roc_auc_score(*run), average_precision_score(*run)) for run in runs], axis=0)
+
+
 def tabular():
-    results = {}
-    for name, values, labels in tabular_sets():
-        graded = [(labels[GRADED_FROM:], run(values)[GRADED_FROM:]) for run in DETECTORS.values()]
-        results[name] = [(roc_auc_score(*pair), average_precision_score(*pair)) for pair in graded]
+    results = {
+        name: [grades(detector, values, labels, GRADED_FROM) for detector in DETECTORS.values()]
+        for name, values, labels in tabular_sets()
+    }
     results["**Mean**"] = np.mean(list(results.values()), axis=0)
     table(
         ["ROC AUC / average precision", *DETECTORS],
@@ -105,10 +118,10 @@ def family_row(family):
     alerts, faults, areas, start = [], [], [], family.graded_from
     for _, file in files(family.files):
         scores, alerted, _ = scored(file, family.config, family.window)
-        peer = score_then_learn(half_space_trees(), dicts(file["X"]))
+        peer, _ = grades(trees, file["X"], file["y"] > 0, start)
         alerts.append(alerted[start:])
         faults.append(file["y"][start:] > 0)
-        areas.append([roc_auc_score(faults[-1], each[start:]) for each in (scores, peer)])
+        areas.append([roc_auc_score(faults[-1], scores[start:]), peer])
     alert, fault = np.concatenate(alerts), np.concatenate(faults)
     f1 = 2 * (alert & fault).sum() / (alert.sum() + fault.sum())
     figures = [f"{f1:.3f}", f"{alert[fault].mean():.3f}", f"{alert[~fault].mean():.1%}"]

@@ -11,8 +11,8 @@ DATA = ROOT.parent / "shared" / "data"
 GRADED_FROM = 300  # on the tabular sets
 
 
-def half_space_trees():
-    return preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=0)
+def half_space_trees(seed=0):
+    return preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=seed)
 
 
 def normal(rows, width, seed=0):

@@ -1,7 +1,7 @@
 """One transaction at a time: records and offsets become visible together, or not at all."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
@@ -67,7 +67,9 @@ class Transactions:
 
     def serve_logs(self) -> None:
         """librdkafka queues its log lines until it is polled."""
-        self._producer.poll(0)
+        # A fenced producer raises here too, but only a transaction can recover from that.
+        with suppress(KafkaException):
+            self._producer.poll(0)
 
     def _first_cause(self, error: KafkaError) -> KafkaError:
         """A call overtaken by a failure says only "erroneous state"; the next call says why."""

@@ -138,3 +138,11 @@ def test_confirm_suppresses_blips():
     values[[200, 300, 301, 400, 402, 404, 405], 0] = 30
     anomaly = DepthMonitor(depth_threshold=0.1, confirm=(3, 5)).observe_many(values).anomaly
     assert np.flatnonzero(anomaly).tolist() == [404, 405, 406]
+
+
+@pytest.mark.parametrize(("healthy", "patience"), [(200, 168), (400, 5000), (1000, 5000)])
+def test_only_a_very_short_history_gives_way_before_adapt_after(healthy, patience):
+    values = normal(healthy + 5100, 3)
+    values[healthy:] += 10
+    (adapted,) = np.flatnonzero(DepthMonitor().observe_many(values).adapted)
+    assert abs(adapted - (healthy + patience)) <= 16

@@ -145,7 +145,7 @@ def decide(
 
 @kernel(_nrt=False, forceinline=True)
 def _patience(rule: Any, learned: int, window_size: int, recent_rows: int) -> int:
-    # A window that is still filling has seen too little to outvote a longer stretch of rows.
-    if learned < window_size:
+    # A window that has hardly begun has seen too little to outvote a longer stretch of rows.
+    if 4 * learned < window_size:
         return min(rule.adapt_after, max(learned, recent_rows))
     return rule.adapt_after

@@ -3,8 +3,8 @@
 The peers live outside the project's environment (data-depth pulls in torch):
 
     apt-get install r-cran-ddalpha
-    uv venv /tmp/depth-peers && uv pip install --python /tmp/depth-peers/bin/python data-depth
-    python benchmarks/batch_depth.py [--peer-python /tmp/depth-peers/bin/python]
+    uv venv ../peers && uv pip install --python ../peers data-depth
+    python benchmarks/batch_depth.py --peer-python ../peers/bin/python
 
 The rows are Gaussian with correlations 0.5^|i - j|, and the points are further draws.
 """
@@ -88,7 +88,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--peer-python", default="/tmp/depth-peers/bin/python")
+    parser.add_argument("--peer-python", required=True, help="a Python that has data-depth")
     commands = {
         "ddalpha": ["Rscript", HERE / "batch_depth_peer.R"],
         "data-depth": [parser.parse_args().peer_python, HERE / "batch_depth_peer.py"],

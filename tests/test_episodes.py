@@ -29,7 +29,7 @@ def test_an_episode_runs_across_batches_and_past_other_keys():
     assert log.count == 3
     assert (long.key, long.number, long.alerts, long.adapted) == ("p", 1, 3, True)
     assert (long.start_row, long.peak_row, long.end_row, long.peak_score) == (1, 3, 4, 0.9)
-    assert (long.start_time, long.peak_time, long.end_time) == ("t1", "t3", "t4")
+    assert (long.start_time, long.end_time) == ("t1", "t4")
     assert list(long.contributions) == ["a", "b"]
     assert long.contributions == pytest.approx({"a": 0.8, "b": 0.2})
     assert (other.key, last.number, last.adapted) == ("q", 2, False)

@@ -24,7 +24,6 @@ class Episode:
     peak_row: int
     start_time: Any
     end_time: Any
-    peak_time: Any
     peak_score: float
     alerts: int = 0
     adapted: bool = False
@@ -69,12 +68,12 @@ class EpisodeLog:
                 row, time = first_row + position, None if times is None else times[position]
                 episode = self._latest.get(key)
                 if episode is None or episode.number != number:
-                    episode = Episode(key, number, row, row, row, time, time, time, score)
+                    episode = Episode(key, number, row, row, row, time, time, score)
                     self._begin(episode)
                 episode.end_row, episode.end_time = row, time
                 episode.alerts += 1
                 if score > episode.peak_score:
-                    episode.peak_row, episode.peak_time, episode.peak_score = row, time, score
+                    episode.peak_row, episode.peak_score = row, score
                 shares = episode._shares
                 for name, share in judged.details[position].get("contributions", {}).items():
                     shares[name] = shares.get(name, 0.0) + share

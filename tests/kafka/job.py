@@ -144,7 +144,8 @@ class Job:
             worker.kill()
 
     def feed(self, records, topic=None):
-        producer = Producer(self.broker.settings(**{"enable.idempotence": True}))
+        producer = Producer(self.broker.settings(**{"max.in.flight": 1}))
+        producer.list_topics(topic or self.input, 60)
         for partition, key, value in records:
             producer.produce(topic or self.input, value, key, partition)
         assert producer.flush(60) == 0
@@ -191,6 +192,7 @@ class Job:
         settings |= {"enable.partition.eof": True, "isolation.level": isolation}
         waiting, messages = self.ends(topic), []
         with closing(Consumer(self.broker.settings(**settings))) as consumer:
+            consumer.list_topics(topic, 60)  # Or it waits for a timer to ask for the leaders.
             consumer.assign([TopicPartition(topic, each, OFFSET_BEGINNING) for each in waiting])
 
             def finished():

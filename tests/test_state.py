@@ -5,6 +5,7 @@ import os
 import pickle
 
 import msgspec
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -93,3 +94,25 @@ def test_what_cannot_be_stored_or_found_is_refused(tmp_path):
         streamdepth.save(trained(DepthDetector(), normal(1, 1), [frozenset()]), tmp_path / "model")
     with pytest.raises(StreamDepthError, match="cannot be read: No such file"):
         streamdepth.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("restored", [through_a_snapshot, copy.deepcopy])
+def test_a_restored_model_still_refuses_a_wider_array(restored):
+    detector = DepthDetector()
+    detector.learn_many(normal(50, 3))
+    with pytest.raises(StreamDepthError, match="found 4 columns"):
+        restored(detector).learn_many(normal(5, 4))
+
+
+def test_only_paths_and_binary_files_are_taken():
+    with pytest.raises(StreamDepthError, match="found StringIO, expected a path or a binary file"):
+        streamdepth.save(DepthDetector(), io.StringIO())
+    with pytest.raises(StreamDepthError, match="found bytes, expected a path or a binary file"):
+        streamdepth.load(state.dumps(DepthDetector()))
+
+
+def test_numpy_scalars_serve_as_keys():
+    fleet, keys = KeyedMonitor(DepthMonitor()), [np.float32(0.1), np.True_, np.int8(7)]
+    for key in keys:
+        fleet.observe_one(key, {"a": 1})
+    assert all(key in through_a_snapshot(fleet) for key in keys)

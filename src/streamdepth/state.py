@@ -4,6 +4,7 @@ A snapshot is `_MAGIC`, then the format version, the length and the CRC-32 of th
 then the body in MessagePack. An array is an extension value: its dtype and shape, then its bytes.
 """
 
+import io
 import os
 import shutil
 import struct
@@ -33,7 +34,7 @@ def save(model: Model, target: str | os.PathLike[str] | IO[bytes]) -> None:
     """Write a detector, monitor or keyed monitor to a path (atomically) or a binary file."""
     data = dumps(model)
     if not isinstance(target, str | os.PathLike):
-        target.write(data)
+        _binary(target, "write").write(data)
         return
     path = Path(target).resolve()
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
@@ -55,12 +56,18 @@ def save(model: Model, target: str | os.PathLike[str] | IO[bytes]) -> None:
 def load(source: str | os.PathLike[str] | IO[bytes]) -> Any:
     """Read the model that `save` wrote, from a path or a binary file."""
     if not isinstance(source, str | os.PathLike):
-        return _read(source, "the snapshot")
+        return _read(_binary(source, "read"), "the snapshot")
     try:
         with open(source, "rb") as file:
             return _read(file, str(source))
     except OSError as error:
         raise SnapshotError(f"{source}: cannot be read: {error.strerror}") from error
+
+
+def _binary(file: IO[bytes], method: str) -> IO[bytes]:
+    if isinstance(file, io.TextIOBase) or not hasattr(file, method):
+        raise SnapshotError(f"found {type(file).__name__}, expected a path or a binary file")
+    return file
 
 
 def _read(file: IO[bytes], place: str) -> Any:
@@ -148,7 +155,9 @@ def _name(name: Any) -> Any:
     """A key or feature name, if it will come back equal to itself."""
     if isinstance(name, tuple):
         return tuple(map(_name, name))
-    if name is None or isinstance(name, str | bytes | int | float | np.integer):
+    if name is None or isinstance(
+        name, str | bytes | int | float | np.integer | np.floating | np.bool_
+    ):
         return name
     raise SnapshotError(
         f"found the key or feature {name!r}; a snapshot takes text, bytes, numbers, None, "

@@ -82,3 +82,28 @@ def test_only_the_named_side_alerts(side, quiet, loud):
     assert not watching.observe_one({"errors": quiet, "load": 100}).anomaly
     assert watching.observe_one({"errors": loud, "load": 100}).anomaly
     assert watching.observe_one({"errors": quiet, "load": 130}).anomaly
+
+
+def test_a_lasting_change_within_the_tolerance_is_quiet():
+    values = np.tile([5.0, 10, 2], (5000, 1))
+    values[2000:, 2] = 3
+    assert not monitor(tolerance={2: 1}).observe_many(values).anomaly.any()
+
+
+def test_a_lasting_change_to_the_harmless_side_is_quiet():
+    values = normal(6000, 3) + 50
+    values[2000:, 0] -= 40
+    assert monitor(sides={0: "rise"}).observe_many(values).anomaly.mean() < 0.005
+
+
+@pytest.mark.parametrize("mark", [3.4e38, -1e100])
+@pytest.mark.parametrize(
+    ("options", "rows"),
+    [({"smoothing": 0.2}, 45), ({"detrend": [0]}, 180), ({"smoothing": 0.2, "detrend": [0]}, 180)],
+)
+def test_an_overflow_mark_soon_fades_from_the_averages(options, rows, mark):
+    values = normal(4000, 2)
+    values[2000:2003, 0] = mark
+    anomaly = monitor(**options).observe_many(values).anomaly
+    assert anomaly[2000:2003].all()
+    assert anomaly[2000 + rows :].mean() < 0.01

@@ -94,3 +94,19 @@ def test_nothing_is_explained_before_warm_up():
         "contributions": {},
         "expected": {},
     }
+
+
+@pytest.mark.parametrize("reading", [np.inf, 9.9e37])
+def test_a_missing_feature_takes_no_blame_from_a_wild_one(reading):
+    monitor = trained(DepthMonitor(), correlated(600, 3)[0], "abc")
+    shares = monitor.observe_one({"b": reading, "c": 0}).contributions
+    assert next(iter(shares)) == "b"
+    assert set(shares) == {"b", "c"}
+    assert sum(shares.values()) == pytest.approx(1)
+
+
+def test_a_one_sided_feature_takes_no_blame_from_its_neighbour():
+    monitor = trained(DepthMonitor(DepthDetector(sides={"a": "rise"})), correlated(600, 2)[0], "ab")
+    verdict = monitor.observe_one({"a": 0, "b": 20})
+    assert verdict.contributions == {"b": 1, "a": 0}
+    assert verdict.expected["b"] == pytest.approx(0, abs=0.3)

@@ -133,3 +133,11 @@ def test_bad_rows_are_refused_and_do_no_damage(call, message):
 def test_a_window_past_the_memory_limit_is_refused():
     with pytest.raises(StreamDepthError, match=r"window_size: found 10000000.*limit is 2 GiB"):
         DepthDetector(window_size=10**7).learn_many(np.ones((1, 100)))
+
+
+@pytest.mark.parametrize("nested", [[{"x": 1, "y": 2}] * 200, np.ones((200, 2))])
+def test_a_nested_column_is_left_out(nested):
+    flat = pl.DataFrame({"a": normal(200, 1)[:, 0]})
+    with pytest.warns(UserWarning, match="'nested' is left out"):
+        scores = DepthDetector().score_learn_many(flat.with_columns(pl.Series("nested", nested)))
+    assert_array_equal(scores, DepthDetector().score_learn_many(flat))

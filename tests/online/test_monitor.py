@@ -13,6 +13,8 @@ MONITORS = {
     "adapting at once": lambda: DepthMonitor(adapt_after=1, confirm=(2, 5)),
     "unprotected": lambda: DepthMonitor(protect_anomaly_detector=False, depth_threshold=0.15),
     "fixed": lambda: DepthMonitor(DepthDetector(window="fixed", window_size=250), adapt_after=150),
+    "mahalanobis": lambda: DepthMonitor(DepthDetector(notion="mahalanobis")),
+    "forgiving": lambda: DepthMonitor(DepthDetector(tolerance={0: 0.5}, sides={1: "rise"})),
     "temporal": lambda: DepthMonitor(DepthDetector(lags=1, smoothing=0.5, detrend="auto")),
 }
 
@@ -29,6 +31,7 @@ def test_batches_give_the_verdicts_of_the_loop(kind):
         expected = [blanks[field] if value is None else value for value in expected]
         assert_array_equal(np.concatenate([batch[field] for batch in batches]), expected)
     assert any(verdict.anomaly for verdict in verdicts)
+    looped.anomaly_detector._reader.array_width = 3  # Only arrays have one.
     assert fingerprint(looped) == fingerprint(cut)
 
 
@@ -146,3 +149,9 @@ def test_only_a_very_short_history_gives_way_before_adapt_after(healthy, patienc
     values[healthy:] += 10
     (adapted,) = np.flatnonzero(DepthMonitor().observe_many(values).adapted)
     assert abs(adapted - (healthy + patience)) <= 16
+
+
+@pytest.mark.parametrize(("notion", "threshold"), [("box", 0.5), ("halfspace", 0.001)])
+def test_a_fixed_threshold_does_not_shrink_the_window(notion, threshold):
+    monitor = DepthMonitor(DepthDetector(notion=notion), depth_threshold=threshold)
+    assert monitor.observe_many(normal(30_000, 2)).anomaly[-10_000:].mean() < 0.08

@@ -52,3 +52,11 @@ def test_a_clone_is_fresh_and_keeps_every_option():
         return DepthMonitor(detector, confirm=(2, 3), adapt_after=None)
 
     assert fingerprint(trained(make(), normal(200, 2), "ab").clone()) == fingerprint(make())
+
+
+def test_a_clone_with_attributes_keeps_its_training():
+    monitor = DepthMonitor(DepthDetector(detrend=()))
+    monitor.observe_many(normal(300, 2))
+    assert monitor.clone().rows_until_warm == 100
+    clone = monitor.clone(include_attributes=True)
+    assert clone.observe_one({0: 1, 1: 9}) == monitor.observe_one({0: 1, 1: 9})

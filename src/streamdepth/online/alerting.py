@@ -15,6 +15,7 @@ from streamdepth.options import DetectorOptions, MonitorOptions
 
 DEFAULT_RATE = 0.01
 _ALARMS_REMEMBERED = 50  # the calibration reaches back this many false alarms
+_LONGEST_STRETCH = 2048  # rows scored ahead; adapting throws those scores away
 
 
 class Alerting(Stored):
@@ -56,7 +57,7 @@ class Alerting(Stored):
     def decide(self, rows: Array, reference: Reference, out: Array) -> tuple[int, int, bool]:
         """Decide on the first rows, up to a refresh: how many, the anomalies, whether to adapt."""
         # The quarantine may put the refresh off. Rows scored beyond it are scored again.
-        rows = rows[: max(reference.due - reference.learned, QUARANTINE)]
+        rows = rows[: min(max(reference.due - reference.learned, QUARANTINE), _LONGEST_STRETCH)]
         count, reference.learned, anomalies, adapt = decide(
             rows,
             reference.outlyingness(rows),

@@ -107,7 +107,9 @@ class DepthDetector(base.AnomalyDetector):
         self.refresh_every = refresh_every
         self.lags = lags
         self.smoothing = smoothing
-        self.detrend = detrend
+        self.detrend = (
+            list(detrend) if isinstance(detrend, tuple) else detrend
+        )  # river can't clone ()
         self.tolerance = tolerance
         self.sides = sides
         self.seed = seed
@@ -225,12 +227,14 @@ class DepthDetector(base.AnomalyDetector):
     def _stored(self) -> dict[str, Any]:
         return {
             "features": self._reference.names,
+            "array_width": self._reader.array_width,
             "reference": self._reference.stored(),
             "context": self._context and self._context.stored(),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._widen(tuple(state["features"]))
+        self._reader.array_width = state["array_width"]
         self._reference.restore(state["reference"])
         if self._context:
             self._context.restore(state["context"])

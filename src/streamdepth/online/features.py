@@ -38,20 +38,20 @@ def _sort_key(name: Hashable) -> tuple[list[Any], str, bool]:
 class FeatureReader:
     """Reads what users pass in, and warns once about each field that is not a number."""
 
-    def __init__(self, names: Names = (), warned: Iterable[Hashable] = ()) -> None:
+    def __init__(
+        self, names: Names = (), array_width: int | None = None, warned: Iterable[Hashable] = ()
+    ) -> None:
         self.names = names
         self._warned = set(warned)
-        self._array_width: int | None = None  # of the arrays learned so far
+        self.array_width = array_width  # of the arrays learned so far
         self._pack = struct.Struct(f"{len(names)}d").pack
         self._pick: Callable[[Any], Any] = itemgetter(*names) if len(names) > 1 else self._pick_few
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.names,)
+        return type(self), (self.names, self.array_width)
 
     def widened(self, names: Names) -> "FeatureReader":
-        reader = FeatureReader(names, self._warned)
-        reader._array_width = self._array_width
-        return reader
+        return FeatureReader(names, self.array_width, self._warned)
 
     def _pick_few(self, x: Mapping[Hashable, Any]) -> list[Any]:
         return [x[name] for name in self.names]
@@ -90,7 +90,7 @@ class FeatureReader:
             raise InputError(f"X: found the shape {values.shape}, {expected}")
         self._check_array(values.shape[1])
         if learning and not self.names:
-            self._array_width = values.shape[1]
+            self.array_width = values.shape[1]
         return tuple(range(values.shape[1])), np.require(values, requirements=["C", "W", "E"])
 
     def _check_array(self, width: int) -> None:
@@ -102,8 +102,8 @@ class FeatureReader:
                 "on; pass a data frame with those columns"
             )
         if numbers:
-            needed = max(max(numbers) + 1, self._array_width or 0)
-            if width < needed or (width > needed and self._array_width):
+            needed = max(max(numbers) + 1, self.array_width or 0)
+            if width < needed or (width > needed and self.array_width):
                 raise InputError(
                     f"X: found {width} columns, but the model has {needed} features; "
                     "use NaN for a missing value, or a data frame to add features"
@@ -117,7 +117,7 @@ class FeatureReader:
         values = np.empty(frame.shape)
         for index, column in enumerate(frame.iter_columns()):
             data = column.to_numpy()
-            if data.dtype.kind not in "biuf":
+            if data.dtype.kind not in "biuf" or data.ndim > 1:
                 data = np.array([self._number(column.name, item) for item in column.to_list()])
             values[:, index] = data
         return tuple(frame.columns), values

@@ -1,7 +1,8 @@
 """The river anomaly filter that turns scores into verdicts."""
 
+import copy
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 from river import base
 
@@ -104,6 +105,15 @@ class DepthMonitor(base.AnomalyFilter):
             return False
         self._calibrate()
         return bool(score > score_of(self._alerting.threshold))
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """river's `clone`. With `include_attributes`, the detector keeps its training too."""
+        clone = super().clone(new_params, include_attributes)
+        if include_attributes:
+            clone.anomaly_detector = copy.deepcopy(self.anomaly_detector)
+        return clone
 
     def _fresh(self) -> "DepthMonitor":
         """Like river's `clone`, but several times quicker, which counts with many keys."""

@@ -102,7 +102,6 @@ def decide(
     for row in range(len(rows)):
         score, decision = scores[row], out[row]
         threshold = calibration.threshold if np.isnan(rule.threshold) else rule.threshold
-        released_outlying = flags[(alarm.judged - QUARANTINE) & (len(flags) - 1)]
         decision.outlyingness, decision.threshold = score, threshold
         decision.p_value = p_value(calibration, score)
         decision.episode = _track(rule, alarm, flags, score > threshold)
@@ -122,7 +121,8 @@ def decide(
             count_score(calibration, released, equal > 1)
             if rebuild_due(calibration):
                 rebuild(calibration, rule.rate, rule.horizon, rule.robust != 0, discrete)
-            if protect and (rule.robust or not released_outlying):
+            # Dropping every row past a fixed threshold would shrink the window without end.
+            if protect and (rule.robust or released <= max(threshold, calibration.threshold)):
                 oldest = (
                     slot - QUARANTINE if slot >= QUARANTINE else slot - QUARANTINE + len(recent)
                 )

@@ -3,7 +3,15 @@
 import numpy as np
 
 from streamdepth.kernels.jit import Array, kernel
-from streamdepth.kernels.stream.frame import CENTRE, INVERSE, PRECISION, SCALE, standardise
+from streamdepth.kernels.stream.frame import (
+    CENTRE,
+    INVERSE,
+    MAY_FALL,
+    MAY_RISE,
+    PRECISION,
+    SCALE,
+    standardise,
+)
 from streamdepth.kernels.stream.window import OFF_SCALE
 
 # Duplicated sensors that fail together explain each other, so distance from the centre counts
@@ -42,6 +50,16 @@ def _residual(precision: Array, point: Array, first: int, system: Array) -> tupl
     return square, system[0, span] / system[0, 0]
 
 
+@kernel(_nrt=False)
+def _is_known(reading: float, settled: float, frame: Array, j: int) -> bool:
+    """Whether a reading says anything: not if it was free to follow another one's fault."""
+    if not abs(reading) < OFF_SCALE:
+        return False
+    one_sided = frame[MAY_RISE, j] + frame[MAY_FALL, j] == np.inf
+    own = (reading - frame[CENTRE, j]) * frame[INVERSE, j]
+    return not (one_sided and settled**2 > own**2 + _ORDINARY_SQUARE)
+
+
 @kernel
 def blame(rows: Array, frame: Array, forgiving: bool, span: int) -> tuple[Array, Array]:
     """Shares and expected values, per row and feature; NaN for a feature that was not judged."""
@@ -49,15 +67,17 @@ def blame(rows: Array, frame: Array, forgiving: bool, span: int) -> tuple[Array,
     shares = np.full((count, width // span), np.nan)
     expected = np.full((count, width // span), np.nan)
     point, system = np.empty(width), np.empty((span, span + 1))
+    known = np.empty(width, np.bool_)
     for row in range(count):
         standardise(rows, row, frame, forgiving, point)
         precision, copied = frame[PRECISION:], False
         judged, total, unbounded = 0, 0.0, 0
         for first in range(0, width, span):
-            if not abs(rows[row, first]) < OFF_SCALE and frame[INVERSE, first]:
+            known[first] = _is_known(rows[row, first], point[first], frame, first)
+            if not known[first] and frame[INVERSE, first]:
                 if not copied:
                     precision, copied = precision.copy(), True
-                if abs(point[first]) > 1e15:
+                if abs(rows[row, first]) >= OFF_SCALE and abs(point[first]) > 1e15:
                     shares[row, first // span] = 1.0
                     unbounded += 1
                 for j in range(first, first + span):
@@ -66,7 +86,7 @@ def blame(rows: Array, frame: Array, forgiving: bool, span: int) -> tuple[Array,
             first = feature * span
             if rows[row, first] != rows[row, first] or frame[INVERSE, first] == 0:
                 continue
-            if abs(rows[row, first]) < OFF_SCALE:
+            if known[first]:
                 square, residual = _residual(precision, point, first, system)
                 farthest = 0.0
                 for j in range(first, first + span):

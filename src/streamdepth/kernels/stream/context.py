@@ -12,11 +12,31 @@ TREND = 2
 SMOOTHED = 3
 READING = 4  # the last usable one
 ECHO = 5  # the weight, in SMOOTHED, of whatever came before READING began to repeat
-EARLIER = 6  # from this row on, earlier outputs, the latest first
+LOWEST, HIGHEST = 6, 7  # the range of the readings since the averages were last confined
+EARLIER = 8  # from this row on, earlier outputs, the latest first
 
 TREND_ROWS = 20
 # A switch would approach its new state for ever, by ever smaller steps that pass for its scale.
 _SETTLED = 0.1
+_CONFINE_EVERY = 3  # times the rows that an average spans
+
+
+@kernel(_nrt=False, forceinline=True)
+def _confine(memory: Array, j: int, reading: float, smoothing: float) -> None:
+    """Now and then, bring the averages within the range of the latest readings.
+
+    An overflow mark such as 3.4e38 would otherwise take thousands of rows to fade from them.
+    """
+    span = max(TREND_ROWS * memory[DETRENDED, j], 1 / smoothing, 5.0)
+    every = int(_CONFINE_EVERY * min(span, 1e15))
+    place = (int(memory[SEEN, j]) - 1) % every
+    low = memory[LOWEST, j] = min(memory[LOWEST, j], reading) if place else reading
+    high = memory[HIGHEST, j] = max(memory[HIGHEST, j], reading) if place else reading
+    if place == every - 1:
+        if memory[DETRENDED, j]:
+            memory[TREND, j] = min(max(memory[TREND, j], low), high)
+            low, high = low - high, high - low
+        memory[SMOOTHED, j] = min(max(memory[SMOOTHED, j], low), high)
 
 
 @kernel
@@ -49,6 +69,7 @@ def transform(rows: Array, memory: Array, smoothing: float, advance: bool) -> tu
             if advance:
                 if usable:
                     memory[SEEN, j], memory[SMOOTHED, j] = seen, value
+                    _confine(memory, j, rows[row, j], smoothing)
                 for lag in range(span - 1):
                     kept = lag > 0 or usable
                     memory[EARLIER + lag, j] = out[row, j * span + lag] if kept else np.nan

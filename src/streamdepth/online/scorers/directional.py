@@ -36,7 +36,8 @@ class _DirectionalScorer(Scorer):
         self._normals = _normals(options.seed, options.n_directions, self.width)
         self._groups = len(self._normals) - (-self.width // LANES)
         blocks = -(-self._groups // BLOCK)
-        self.stages = 1 + blocks
+        # A forgiven reading moves towards the frame's centre, so the directions must share it.
+        self.stages = 1 if self.forgiving else 1 + blocks
         self.table = self._new_table(blocks * BLOCK)
 
     def _new_table(self, groups: int) -> Array:
@@ -54,7 +55,7 @@ class _DirectionalScorer(Scorer):
             return
         old = self.frame[:PRECISION].copy()
         points = self._fit_frame(rows, draw)
-        if not reframe(self.table, old, self.frame):
+        if self.forgiving or not reframe(self.table, old, self.frame):
             self._refresh_groups(points, 0, self._groups)
 
     @abstractmethod

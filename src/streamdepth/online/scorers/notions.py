@@ -31,7 +31,7 @@ NOTIONS = {
     "projection": StreamNotion(ProjectionScorer, DistanceScale(), robust=True),
     "asymmetric_projection": StreamNotion(ProjectionScorer, DistanceScale(), robust=True),
     "halfspace": StreamNotion(HalfspaceScorer, VanishingScale()),
-    "mahalanobis": StreamNotion(MahalanobisScorer, DistanceScale(power=2)),
+    "mahalanobis": StreamNotion(MahalanobisScorer, DistanceScale(squared=True)),
     "spatial": StreamNotion(SpatialScorer, VanishingScale()),
     "box": StreamNotion(BoxScorer, BoxScale()),
     "simplicial": _sampled(VanishingScale(), 6, "n_subsets"),

@@ -9,15 +9,16 @@ from streamdepth.kernels.jit import Array
 
 @dataclass(frozen=True)
 class DistanceScale:
-    """For notions of the form 1 / (1 + distance ** power)."""
+    """For notions of the form 1 / (1 + distance), or with the distance squared."""
 
-    power: int = 1
+    squared: bool = False
 
     def depth(self, outlyingness: Array) -> Array:
-        return 1 / (1 + outlyingness**self.power)
+        # A product rounds alike for a float and an array, which a power does not.
+        return 1 / (1 + (outlyingness * outlyingness if self.squared else outlyingness))
 
     def outlyingness(self, depth: Array) -> Array:
-        return (1 / depth - 1) ** (1 / self.power)
+        return (1 / depth - 1) ** (0.5 if self.squared else 1)
 
     def ranked(self, depth: Array, distance: Array) -> Array:
         """The outlyingness; the distance stands in where no depth was found."""

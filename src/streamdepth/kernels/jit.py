@@ -35,3 +35,8 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled.enable_caching()
     return compiled
+
+
+def compiled_for(function: Any, *arguments: Any) -> Callable[..., Any]:
+    """A kernel's code for arguments of exactly these types, without the cost of checking them."""
+    return function.compile(tuple(map(numba.typeof, arguments)))

@@ -144,15 +144,14 @@ def score_rows(rows: Array, frame: Array, forgiving: bool, table: Array, radial:
     return out
 
 
-@kernel(nogil=False)  # The call is shorter than handing over the GIL.
+@kernel(_nrt=False, nogil=False)  # The GIL guards `work`.
 def score_packed(
-    packed: bytes, frame: Array, forgiving: bool, table: Array, radial: Array
+    frame: Array, forgiving: bool, table: Array, radial: Array, work: Array, packed: bytes
 ) -> float:
     """`score_rows` for one row of packed doubles, which is quicker to make than an array."""
-    width = frame.shape[1]
-    readings, work = np.frombuffer(packed, np.float64), np.empty((4, width))
-    for j in range(width):
-        work[0, j] = readings[j]
+    row = work[0].view(np.uint8)
+    for i in range(len(row)):
+        row[i] = packed[np.uintp(i)]
     _score_into(
         work[3], work[:1], frame, forgiving, table, radial, work[1], work[2].view(np.float32)
     )

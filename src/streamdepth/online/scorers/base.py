@@ -1,7 +1,9 @@
 """What every scorer shares: the frame in which rows are standardised."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -49,8 +51,16 @@ class Scorer(Stored, ABC):
         for stage in range(self.stages):
             self.refresh(stage, rows, draw)
 
-    def outlyingness_packed(self, packed: bytes) -> float:
-        return float(self.outlyingness(np.frombuffer(bytearray(packed)).reshape(1, -1))[0])
+    @cached_property
+    def outlyingness_packed(self) -> Callable[[bytes], float]:
+        """`outlyingness` for one row of packed doubles."""
+        return self._packed_scoring()
+
+    def _packed_scoring(self) -> Callable[[bytes], float]:
+        return lambda packed: self.outlyingness(np.frombuffer(bytearray(packed))[None]).item()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "outlyingness_packed"}
 
     def standardised(self, rows: Array) -> Array:
         return frames.standardise_rows(rows, self.frame, self.forgiving)

@@ -1,11 +1,12 @@
 """Scorers on fixed directions: projection, asymmetric projection and halfspace depth."""
 
 from abc import abstractmethod
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import numpy as np
 
-from streamdepth.kernels.jit import Array
+from streamdepth.kernels.jit import Array, compiled_for
 from streamdepth.kernels.stream import halfspace, projection
 from streamdepth.kernels.stream.directions import BLOCK, EXTRA_ROWS, reframe
 from streamdepth.kernels.stream.frame import PRECISION
@@ -97,8 +98,10 @@ class ProjectionScorer(_DirectionalScorer):
     def outlyingness(self, rows: Array) -> Array:
         return projection.score_rows(rows, self.frame, self.forgiving, self.table, self.radial)
 
-    def outlyingness_packed(self, packed: bytes) -> float:
-        return projection.score_packed(packed, self.frame, self.forgiving, self.table, self.radial)
+    def _packed_scoring(self) -> Callable[[bytes], float]:
+        # Refreshes and restores change these arrays in place.
+        fixed = self.frame, self.forgiving, self.table, self.radial, np.empty((4, self.width))
+        return partial(compiled_for(projection.score_packed, *fixed, b""), *fixed)
 
 
 class HalfspaceScorer(_DirectionalScorer):

@@ -95,18 +95,31 @@ def test_redirection_cannot_turn_the_input_into_the_output(tmp_path):
     assert log.read_text() == text
 
 
-def test_a_terminal_gets_a_progress_bar(long_log, tmp_path):
+def on_a_terminal(*arguments):
     screen, terminal = pty.openpty()
-    settings = {"stderr": terminal, "env": os.environ | {"TERM": "xterm", "TTY_COMPATIBLE": "1"}}
+    environment = os.environ | {"TERM": "xterm", "TTY_COMPATIBLE": "1"}
     shown = b""
-    with started(long_log, "--output", tmp_path / "out.jsonl", **settings) as process:
+    with started(*arguments, stdout=terminal, stderr=terminal, env=environment) as process:
         os.close(terminal)
         with suppress(OSError):  # That is how a terminal ends.
             while more := os.read(screen, 4096):
                 shown += more
         assert process.wait() == 0
     os.close(screen)
+    return shown
+
+
+def test_a_terminal_gets_a_progress_bar(long_log, tmp_path):
+    shown = on_a_terminal(long_log, "--output", tmp_path / "out.jsonl")
     assert b"100%" in shown.partition(b"30,000 rows:")[0]
+
+
+def test_the_notice_of_a_slow_start_goes_before_verdicts_reach_the_terminal(tmp_path):
+    shown = on_a_terminal(write(tmp_path / "log.csv", as_csv(plant(5))))
+    before, _, after = shown.partition(b'{"row":0,')
+    assert b"compiles" in before
+    assert b"compiles" not in after
+    assert b'{"row":4,' in after
 
 
 def test_help_loads_no_heavy_library():

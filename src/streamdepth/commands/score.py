@@ -69,6 +69,7 @@ def _score(
                     if not summary.rows:  # Here it can be interrupted, and a first run is slow.
                         compile_kernels(scoring.monitor)
                         gc.freeze()  # Or each batch has the collector walk through all of numba.
+                        show_progress(0, 0)
                     with interrupts.held():
                         scoring.add(rows)
                     interrupts.check()

@@ -10,8 +10,7 @@ from streamdepth.files.source import Source
 @contextmanager
 def progress_bar(source: Source, to_standard_output: bool) -> Iterator[Callable[[int, int], None]]:
     """Gives a function to call with the rows and alerts so far."""
-    # Verdicts that scroll by on the same terminal would tear the bar, and show progress anyway.
-    if not sys.stderr.isatty() or (to_standard_output and sys.stdout.isatty()):
+    if not sys.stderr.isatty():
         yield lambda rows, alerts: None
         return
     from rich import progress
@@ -31,6 +30,10 @@ def progress_bar(source: Source, to_standard_output: bool) -> Iterator[Callable[
         task = bar.add_task(
             "starting; a first run compiles the kernels", total=1.0 if source.size else None
         )
+        if to_standard_output and sys.stdout.isatty():
+            # Verdicts that scroll by would tear the bar, and show progress anyway.
+            yield lambda rows, alerts: bar.stop()
+            return
         yield lambda rows, alerts: bar.update(
             task, completed=source.share_read, description=f"{rows:,} rows, {alerts:,} alerts"
         )

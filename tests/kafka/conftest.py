@@ -8,6 +8,13 @@ from tests.kafka.workload import RECORDS
 from tests.needs import need
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "broker" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("broker"))  # one process, so one broker
+
+
 @pytest.fixture(scope="package")
 def broker(tmp_path_factory):
     need(available(), MISSING)

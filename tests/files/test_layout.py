@@ -58,7 +58,7 @@ SAVED = {
     "row names": '"flow","heat"\n"1",1200.5,-0.25\n"2",987,3\n',
     "unquoted row names": "flow heat\n1 1200.5 -0.25\n2 987 3\n",
     "two files joined": "\ufeff" + CLEAN.replace("-0.25\n", "-0.25\n\ufeff" + HEADER),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
 }
 
 
@@ -145,7 +145,7 @@ def test_another_encoding_is_read_when_named_and_never_guessed(text, encoding):
     ("data", "message"),
     [
         (b"PK\x03\x04....", "Excel workbook"),
-        (gzip.compress(CLEAN.encode())[:-9], "gzip data is damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip data is damaged or cut short"),
         (b"Dear all,\nthe pump is fine.\nRegards\n", "no row of numbers in 3 lines"),
         (json.dumps(ROWS).encode(), "one JSON object on each line"),
         (json.dumps(ROWS[0], indent=2).encode(), "one JSON object on each line"),

@@ -17,6 +17,7 @@ import argparse
 import subprocess
 import tempfile
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ from streamdepth import depth
 
 HERE = Path(__file__).parent
 ROWS = 1000
+TURNS = 5  # A shared machine's speed varies by half from one second to the next.
 # The title, our function, the dimension, the points, the peers, and the ratio to reach.
 TASKS = {
     "random": (
@@ -100,8 +102,11 @@ def main():
         points, data = sample(count, d, 1), sample(ROWS, d, 0)
         function(points[:2], data)  # Compile.
         for peer in peers:
-            result = run_peer(commands[peer], task, points, data)
-            seconds, ours = fastest(partial(function, points, data, threads=1))
+            theirs, own = [], []
+            for _ in range(TURNS):
+                theirs.append(run_peer(commands[peer], task, points, data))
+                own.append(fastest(partial(function, points, data, threads=1)))
+            result, (seconds, ours) = (min(runs, key=itemgetter(0)) for runs in (theirs, own))
             if isinstance(result, str):
                 missing[peer] = result
                 rate, ratio, agreement = "missing", "", f"mean {ours.mean():.4f}"

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from streamdepth import DepthDetector, DepthMonitor
 
-WIDTH, ROUNDS = 10, 5
+WIDTH = 10
 
 
 def observe_each(monitor, rows):
@@ -27,29 +27,31 @@ def observe_each(monitor, rows):
         monitor.observe_one(x)
 
 
-def median_costs(runs):
-    """Seconds a row, of warm models that take turns so that all meet the same machine."""
+def mean_costs(runs, turns=50):
+    """Seconds a row, of warm models that take short turns so that all meet the same machine."""
     for run, rows in runs.values():
         run(rows)
-    rounds = [
-        [seconds(run, rows) / len(rows) for run, rows in runs.values()] for _ in range(ROUNDS)
-    ]
-    return dict(zip(runs, np.median(rounds, axis=0), strict=True))
+    totals = dict.fromkeys(runs, 0.0)
+    for turn in range(turns):
+        for name, (run, rows) in runs.items():
+            step = len(rows) // turns
+            totals[name] += seconds(run, rows[turn * step : (turn + 1) * step]) / step
+    return {name: total / turns for name, total in totals.items()}
 
 
 def rates():
     from pysad.models import RobustRandomCutForest
 
-    values = normal(500_000, WIDTH)
-    rows = dicts(values[:100_000])
+    values = normal(2_000_000, WIDTH)
+    rows = dicts(values[:500_000])
     loda = preprocessing.StandardScaler() | anomaly.LODA(seed=0)
-    costs = median_costs(
+    costs = mean_costs(
         {
             "river `MinMaxScaler \\| HalfSpaceTrees`": (
                 partial(score_then_learn, half_space_trees()),
-                rows[:10_000],
+                rows[:50_000],
             ),
-            "river `StandardScaler \\| LODA`": (partial(score_then_learn, loda), rows[:2000]),
+            "river `StandardScaler \\| LODA`": (partial(score_then_learn, loda), rows[:10_000]),
             "PySAD `RobustRandomCutForest`": (RobustRandomCutForest().fit_score, values[:500]),
             "`score_one` + `learn_one`": (partial(score_then_learn, DepthDetector()), rows),
             "`score_learn_many`": (DepthDetector().score_learn_many, values),
@@ -119,8 +121,8 @@ def growth():
     for width, size, subsample in cases:
         values = normal(max(2_000_000 // width, 3000), width)
         detector = DepthDetector(window_size=size, subsample=subsample)
-        costs = median_costs(
-            {0: (detector.score_learn_many, values), 1: (detector.score_many, values)}
+        costs = mean_costs(
+            {0: (detector.score_learn_many, values), 1: (detector.score_many, values)}, turns=3
         )
         rows.append([width, size, subsample or "all", *(f"{costs[i] * 1e6:.2f}" for i in (1, 0))])
     table(["Features", "Window", "Sub-sample", "Scoring, µs a row", "With refreshes"], rows)

@@ -92,9 +92,6 @@ class Reference(Stored):
         """The window's own memory, which takes a packed row quicker than NumPy does."""
         return self.window.data.cast("B")
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_bytes"}
-
     def arranged(self, rows: Array, names: Names, wanted: Names) -> Array:
         """`features.arranged`, for rows that carry their lags."""
         if names is wanted or names == wanted:

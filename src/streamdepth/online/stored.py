@@ -1,5 +1,6 @@
 """The part of a model that goes into a snapshot, as plain data."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +13,14 @@ class Stored:
     """
 
     STORED: ClassVar[tuple[str, ...]] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without cached properties, which would tie a copy to the original's arrays."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
 
     def stored(self) -> dict[str, Any]:
         return {name: _plain(getattr(self, name)) for name in self.STORED}

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -58,9 +58,6 @@ class Scorer(Stored, ABC):
 
     def _packed_scoring(self) -> Callable[[bytes], float]:
         return lambda packed: self.outlyingness(np.frombuffer(bytearray(packed))[None]).item()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "outlyingness_packed"}
 
     def standardised(self, rows: Array) -> Array:
         return frames.standardise_rows(rows, self.frame, self.forgiving)

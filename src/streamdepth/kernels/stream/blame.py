@@ -10,6 +10,7 @@ from streamdepth.kernels.stream.frame import (
     MAY_RISE,
     PRECISION,
     SCALE,
+    standard_value,
     standardise,
 )
 from streamdepth.kernels.stream.window import OFF_SCALE
@@ -56,7 +57,7 @@ def _is_known(reading: float, settled: float, frame: Array, j: int) -> bool:
     if not abs(reading) < OFF_SCALE:
         return False
     one_sided = frame[MAY_RISE, j] + frame[MAY_FALL, j] == np.inf
-    own = (reading - frame[CENTRE, j]) * frame[INVERSE, j]
+    own = standard_value(reading, frame, j)
     return not (one_sided and settled**2 > own**2 + _ORDINARY_SQUARE)
 
 

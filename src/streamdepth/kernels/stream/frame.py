@@ -127,7 +127,7 @@ def _fit_column(values: Array, rows: int, column: Array) -> bool:
 
 
 @kernel(_nrt=False, forceinline=True)
-def _standard(value: float, frame: Array, column: int) -> float:
+def standard_value(value: float, frame: Array, column: int) -> float:
     if frame[INVERSE, column] == 0 or value != value:
         return 0.0
     return min(max((value - frame[CENTRE, column]) * frame[INVERSE, column], -FARTHEST), FARTHEST)
@@ -144,7 +144,7 @@ def standardise(rows: Array, row: int, frame: Array, forgiving: bool, out: Array
     for column in range(len(out)):
         value = rows[row, column]
         any_free |= value != value
-        out[column] = _standard(value, frame, column)
+        out[column] = standard_value(value, frame, column)
     if any_free:
         _settle(rows[row], frame, forgiving, out)
 
@@ -163,9 +163,9 @@ def _settle(readings: Array, frame: Array, forgiving: bool, point: Array) -> Non
                 if not forgiving or frame[MAY_RISE, j] + frame[MAY_FALL, j] == 0:
                     continue
                 if frame[MAY_FALL, j] < np.inf:
-                    low = _standard(value - frame[MAY_FALL, j], frame, j)
+                    low = standard_value(value - frame[MAY_FALL, j], frame, j)
                 if frame[MAY_RISE, j] < np.inf:
-                    high = _standard(value + frame[MAY_RISE, j], frame, j)
+                    high = standard_value(value + frame[MAY_RISE, j], frame, j)
             before, pull = point[j], 0.0
             point[j] = 0.0
             if sweep:  # The first sweep starts each column as near its centre as allowed.

@@ -32,7 +32,7 @@ def progress_bar(source: Source, to_standard_output: bool) -> Iterator[Callable[
         )
         if to_standard_output and sys.stdout.isatty():
             # Verdicts that scroll by would tear the bar, and show progress anyway.
-            yield lambda rows, alerts: bar.stop()
+            yield lambda rows, alerts: bar.live.stop()
             return
         yield lambda rows, alerts: bar.update(
             task, completed=source.share_read, description=f"{rows:,} rows, {alerts:,} alerts"

@@ -107,9 +107,8 @@ class DepthDetector(base.AnomalyDetector):
         self.refresh_every = refresh_every
         self.lags = lags
         self.smoothing = smoothing
-        self.detrend = (
-            list(detrend) if isinstance(detrend, tuple) else detrend
-        )  # river can't clone ()
+        # river cannot clone an empty tuple.
+        self.detrend = list(detrend) if isinstance(detrend, tuple) else detrend
         self.tolerance = tolerance
         self.sides = sides
         self.seed = seed

@@ -20,13 +20,13 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+from streamdepth.batch import Batch
 from streamdepth.config.loading import load_config
 from streamdepth.kafka.assignment import LINGER_SECONDS
 from streamdepth.kafka.checkpoint import Note
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.models import Models
 from streamdepth.kafka.recipe import Recipe
-from streamdepth.pipeline import judge
 from tests.kafka.broker import Broker, wait_for
 from tests.kafka.job import PROCESSES, Job
 from tests.kafka.workload import PARTITIONS
@@ -63,7 +63,7 @@ class DefaultJob(Job):
         config = load_config(self.configure())
         recipe, producer = Recipe.of(config), Producer(self.broker.settings())
         warm = Models(config.kafka, recipe).fleet
-        judge(warm, NAMES, ROWS[-3000:], ["warm"] * 3000)
+        warm.judge(Batch(NAMES, ROWS[-3000:], ["warm"] * 3000))
         self.broker.create_topic(self.state, PARTITIONS, {"cleanup.policy": "compact"})
         for partition in range(PARTITIONS):
             models = Models(config.kafka, recipe)

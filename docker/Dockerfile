@@ -19,7 +19,7 @@ USER 10001
 # Compile the kernels that the shipped configurations use, so that a worker starts in seconds.
 RUN python -c "import glob; \
 from streamdepth.config.loading import load_config; \
-from streamdepth.pipeline import build_monitor, compile_kernels; \
+from streamdepth.run.engine import build_monitor, compile_kernels; \
 [compile_kernels(build_monitor(config.detector, config.monitor)) \
 for config in map(load_config, glob.glob('/etc/streamdepth/*.toml'))]"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor, state
+from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor, snapshot
 from tests.online.streams import dicts, eventful
 
 FOLDER = Path(__file__).parent / "fixtures"
@@ -52,9 +52,9 @@ def main():
     cases = []
     for model in models():
         go_on(model, rows[:220])
-        cases.append({"snapshot": state.dumps(model), "outcomes": go_on(model, rows[220:260])})
+        cases.append({"snapshot": snapshot.dumps(model), "outcomes": go_on(model, rows[220:260])})
     data = msgspec.msgpack.encode({"rows": rows[220:260], "cases": cases})
-    (FOLDER / f"format-{state.FORMAT}.msgpack.gz").write_bytes(gzip.compress(data, mtime=0))
+    (FOLDER / f"format-{snapshot.FORMAT}.msgpack.gz").write_bytes(gzip.compress(data, mtime=0))
 
 
 if __name__ == "__main__":

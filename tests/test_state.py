@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import streamdepth
-from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor, StreamDepthError, state
+from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor, StreamDepthError, snapshot
 from tests.online.streams import dicts, eventful, fingerprint, normal, trained
 from tests.snapshot_fixture import FOLDER, go_on, models
 
@@ -34,7 +34,7 @@ def test_a_model_restored_again_and_again_continues_bit_for_bit(restored):
         assert fingerprint(twin) == fingerprint(model)
 
 
-@pytest.mark.parametrize("version", range(1, state.FORMAT + 1))
+@pytest.mark.parametrize("version", range(1, snapshot.FORMAT + 1))
 def test_every_format_opens_and_goes_on(version):
     packed = (FOLDER / f"format-{version}.msgpack.gz").read_bytes()
     fixture = msgspec.msgpack.decode(gzip.decompress(packed))
@@ -108,7 +108,7 @@ def test_only_paths_and_binary_files_are_taken():
     with pytest.raises(StreamDepthError, match="found StringIO, expected a path or a binary file"):
         streamdepth.save(DepthDetector(), io.StringIO())
     with pytest.raises(StreamDepthError, match="found bytes, expected a path or a binary file"):
-        streamdepth.load(state.dumps(DepthDetector()))
+        streamdepth.load(snapshot.dumps(DepthDetector()))
 
 
 def test_numpy_scalars_serve_as_keys():

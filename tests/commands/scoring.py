@@ -10,7 +10,7 @@ from unittest.mock import patch
 import numpy as np
 
 from streamdepth.cli import main
-from tests.files.reading import Pipe
+from tests.input.reading import Pipe
 
 FAULT = range(450, 470)
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from streamdepth import load
-from streamdepth.state import dumps
+from streamdepth.snapshot import dumps
 from tests.commands.scoring import as_csv, plant, score, write
 
 pty = pytest.importorskip("pty", reason="needs POSIX signals and terminals")

@@ -14,7 +14,7 @@ import streamdepth.kafka.service  # noqa: F401
 from streamdepth import DepthMonitor, cli
 from streamdepth.kafka import clients
 from streamdepth.kafka.scoring import Scorer
-from streamdepth.pipeline import compile_kernels
+from streamdepth.run.engine import compile_kernels
 
 compile_kernels(DepthMonitor())
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamdepth import state
+from streamdepth import snapshot
 
 
 def normal(rows, width, seed=0):
@@ -53,4 +53,4 @@ def pieces(values, seed=0):
 
 def fingerprint(model):
     """Equal only for models in the same state."""
-    return state.dumps(model)
+    return snapshot.dumps(model)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from streamdepth import DepthDetector, DepthMonitor, StreamDepthError, depth, state
+from streamdepth import DepthDetector, DepthMonitor, StreamDepthError, depth, snapshot
 from streamdepth.options import Notion
 from tests.online.streams import correlated, dicts, eventful, normal, score_then_learn, trained
 
@@ -23,7 +23,7 @@ def small(notion):
 def test_a_batch_equals_the_loop_across_a_snapshot(notion):
     values, detector = eventful(150, 2), small(notion)
     first = detector.score_learn_many(values[:70])
-    rest = state.loads(state.dumps(detector)).score_learn_many(values[70:])
+    rest = snapshot.loads(snapshot.dumps(detector)).score_learn_many(values[70:])
     assert_array_equal(np.r_[first, rest], score_then_learn(small(notion), dicts(values)))
     assert ((rest >= 0) & (rest <= 1)).all()
 

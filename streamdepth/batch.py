@@ -1,0 +1,35 @@
+"""What goes into a monitor."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass
+class Batch:
+    """Consecutive rows. NaN is a missing value, and an unreadable record is all NaN."""
+
+    names: Sequence[Any]
+    values: NDArray[np.float64]
+    keys: Sequence[Hashable] | None = None
+    times: list[Any] | None = None  # as written, to be copied to the verdicts
+    # The local clock as written, in seconds since its 1970; NaN where a row has no readable time.
+    clock: NDArray[np.float64] | None = None
+    # Seconds east of UTC, where the input says so, else NaN. Unix times have 0.
+    utc_offsets: NDArray[np.float64] | None = None
+    labels: NDArray[np.float64] | None = None
+    problems: dict[int, str] = field(default_factory=dict)  # position -> why it cannot be read
+    left: dict[str, str] = field(default_factory=dict)  # column -> why it is not a feature
+    # column -> the position and the text of its first cell that was passed over as not a number
+    texts: dict[str, tuple[int, str]] = field(default_factory=dict)
+    lines: Sequence[int] | None = None  # where each row starts, for a text file
+
+    def head(self, count: int) -> "Batch":
+        """The first rows."""
+        columns = ("values", "keys", "times", "clock", "utc_offsets", "labels", "lines")
+        cut = {name: rows[:count] for name in columns if (rows := getattr(self, name)) is not None}
+        problems = {at: problem for at, problem in self.problems.items() if at < count}
+        return replace(self, problems=problems, **cut)

@@ -1,0 +1,101 @@
+"""A table's column names, and the options' names matched to them."""
+
+import difflib
+import unicodedata
+from collections.abc import Sequence
+
+from streamdepth.config.input import InputOptions
+from streamdepth.errors import InputError
+from streamdepth.input.names import TIME, kind_of, quoted
+
+_NAMES_SHOWN = 100
+
+
+def unnamed(index: int) -> str:
+    """The name of a column that has none."""
+    return f"col{index}"
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """Names for all columns: `col3` for an empty one, `flow_2` for a second `flow`."""
+    names: dict[str, None] = {}
+    repeats: dict[str, int] = {}
+    for index, cell in enumerate(header):
+        name = first = unicodedata.normalize("NFC", cell.strip()) or unnamed(index)
+        while name in names:
+            repeats[first] = repeats.get(first, 1) + 1
+            name = f"{first}_{repeats[first]}"
+        names[name] = None
+    return list(names)
+
+
+def loosely(name: str) -> str:
+    """The name without the differences that people do not mean: case, spacing and width."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def listed(names: Sequence[str]) -> str:
+    """The names for a message, cut short if there are many."""
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(map(quoted, names[:_NAMES_SHOWN])) + f" and {more:,} more" * (more > 0)
+
+
+def suggestion(name: str, names: Sequence[str]) -> str:
+    """The end of a message about a name that matches no column."""
+    spelt = {loosely(column): column for column in names}
+    near = difflib.get_close_matches(loosely(name), spelt, n=1)
+    return f"did you mean {quoted(spelt[near[0]])}?" if near else f"the columns are {listed(names)}"
+
+
+def respelt(options: InputOptions, names: Sequence[str]) -> InputOptions:
+    """The options with each name spelt as its column is, where only case and spacing differ."""
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        alike.setdefault(loosely(name), []).append(name)
+
+    def match(name: str) -> str:
+        found = alike.get(loosely(name), [])
+        return found[0] if len(found) == 1 else name
+
+    matched: dict[str, object] = {role: match(name) for role, name in options.roles.items()}
+    matched["ignore"] = list(map(match, options.ignore))
+    if options.features is not None:
+        matched["features"] = list(map(match, options.features))
+    return options.model_copy(update=matched)
+
+
+def match_names(
+    options: InputOptions, names: Sequence[str], learned: frozenset[str]
+) -> InputOptions:
+    """As `respelt`, for a table: its columns are all known, so a name without one is an error."""
+    exact = set(names)
+    if learned and not learned & exact:
+        raise InputError(
+            f"found the columns {listed(names)}, expected the snapshot's features "
+            f"{listed(sorted(learned))}; give --state another name to start afresh"
+        )
+    options = respelt(options, names)
+    # Not `ignore`: one configuration may serve files with and without the column.
+    for option, name in options.needed:
+        if name not in exact:
+            raise InputError(f"{option}: found no column {quoted(name)}; {suggestion(name, names)}")
+    return options
+
+
+def clock_columns(names: Sequence[str]) -> list[str]:
+    """The columns that say when a row was taken: one, or a date and the time of day after it."""
+    clocks = [name for name in names if kind_of(name) == TIME]
+    if [loosely(name) for name in clocks[:2]] == ["date", "time"]:
+        return clocks[:2]
+    return sorted(clocks, key=lambda name: not any(w in name.lower() for w in ("time", "date")))[:1]
+
+
+def with_clock(
+    options: InputOptions, names: Sequence[str], learned: frozenset[str]
+) -> InputOptions:
+    """The options with a time column, if none is set, so that episodes can be told by time."""
+    features = {*(options.features or ()), *learned}
+    clocks = clock_columns([name for name in names if name not in features])
+    return (
+        options if options.time or not clocks else options.model_copy(update={"time": clocks[-1]})
+    )

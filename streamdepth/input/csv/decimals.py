@@ -1,0 +1,126 @@
+"""Numbers written with a decimal point or a decimal comma."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from streamdepth.errors import InputError
+from streamdepth.input.names import quoted
+from streamdepth.input.values import ValueReader
+
+_OTHER = {".": ",", ",": "."}
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other} '\u00a0\u202f]\d{{3}})+([{mark}]\d*)?")
+    for mark, other in _OTHER.items()
+}
+_TYPOGRAPHIC = str.maketrans("\u2212\uff0d\uff0e\uff0c", "--.,")
+_BOOKKEEPING_NEGATIVE = re.compile(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-")
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_WORDS_KEPT = 100
+
+
+def parse_number(text: str, mark: str) -> float | None:
+    """What `float` makes of the text once `mark` is a point and the thousands are joined."""
+    text = text.strip()
+    if not text.isascii():
+        text = text.translate(_TYPOGRAPHIC)
+    if negative := _BOOKKEEPING_NEGATIVE.fullmatch(text):
+        text = f"-{negative[1] or negative[2]}"
+    if _GROUPED[mark].fullmatch(text):
+        text = re.sub(rf"[^-\d{mark}]", "", text)
+    elif _OTHER[mark] in text:
+        return None
+    try:
+        return float(text.replace(mark, "."))
+    except ValueError:
+        return None
+
+
+def _floats(cells: Sequence[str]) -> NDArray[np.float64]:
+    """`float` of each cell. msgspec rounds alike, several times faster, but reads fewer forms."""
+    with suppress(msgspec.ValidationError):
+        numbers = np.fromiter(msgspec.convert(cells, list[float], strict=False), np.float64)
+        if numbers.all() or "-0" not in cells:  # It drops that sign.
+            return numbers
+    return np.fromiter(map(float, cells), np.float64)
+
+
+class Decimals:
+    """Reads columns of text by the file's decimal mark, which the first row to show one settles."""
+
+    def __init__(self, mark: str | None, delimiter: str, values: ValueReader) -> None:
+        self.mark, self.settled = mark or ".", mark is not None
+        self._delimiter, self._values = delimiter, values
+        self._guessed_from: str | None = None
+        self._spelt: dict[str, str] = {}  # such as "NA" -> "nan", to keep gaps on the fast path
+
+    def look_at(self, cells: Iterable[str], line: int) -> None:
+        """Learn the mark from a row. Raises if the row is ambiguous, or proves a guess wrong."""
+        votes: Counter[str] = Counter()
+        doubtful = None
+        for cell in cells:
+            if "." not in cell and "," not in cell:
+                continue
+            either = _EITHER.fullmatch(cell.strip())
+            if either and not (either[1] == "." and self._delimiter == ","):
+                doubtful = either if doubtful is None or either[1] == "," else doubtful
+            else:
+                votes.update([m for m in _OTHER if parse_number(cell, m) is not None][:1])
+        if votes:
+            mark = "," if votes[","] > votes["."] else "."
+            if self._guessed_from and mark != self.mark:
+                raise InputError(
+                    f"line {line}: found the decimal mark {quoted(mark)}, but {self._guessed_from} "
+                    f'was read with {quoted(self.mark)}; set input.decimal to "," or "."'
+                )
+            self.mark, self.settled = mark, True
+        elif doubtful and (self._guessed_from is None or doubtful[1] != self.mark):
+            # Semicolons are there to leave the comma to the decimals; elsewhere it is a toss-up.
+            if self._guessed_from or (doubtful[1] == "," and self._delimiter != ";"):
+                raise InputError(
+                    f"line {line}: found {quoted(doubtful[0])}, which may have decimals or "
+                    'thousands; set input.decimal to "," or "."'
+                )
+            self.mark, self._guessed_from = doubtful[1], f"{quoted(doubtful[0])} on line {line}"
+
+    def read(self, column: Sequence[str]) -> tuple[NDArray[np.float64], list[int]]:
+        """The numbers, and the positions of cells that are neither a number nor missing."""
+        cells = list(map(self._spelt.get, column, column)) if self._spelt else column
+        try:
+            if self.mark == ".":
+                return _floats(cells), []
+            if "." not in "".join(cells):
+                return _floats([cell.replace(",", ".") for cell in cells]), []
+        except ValueError:
+            pass
+        distinct = {cell: self._read_cell(cell) for cell in set(column)}
+        numbers = list(map(distinct.__getitem__, column))
+        texts = [position for position, number in enumerate(numbers) if number is None]
+        return np.array(numbers, dtype=np.float64), texts
+
+    def remedy(self, cell: str) -> str:
+        """What to do about a cell that is not a number."""
+        other = _OTHER[self.mark]
+        if parse_number(cell, other) is not None:
+            return f"set input.decimal to {quoted(other)} if that is the decimal mark"
+        return "list it under input.missing_values, or leave the column out with --ignore"
+
+    def _read_cell(self, cell: str) -> float | None:
+        if self.mark == ".":
+            try:
+                return float(cell)
+            except ValueError:
+                pass
+        number = parse_number(cell, self.mark)
+        if number is not None:
+            return number
+        number = self._values.word(cell)
+        # With a digit, it might be a number by the other mark.
+        if number is not None and len(self._spelt) < _WORDS_KEPT and not re.search(r"\d", cell):
+            self._spelt[cell] = f"{number:g}"
+        return number

@@ -1,0 +1,220 @@
+"""Where a table's header and first row are, among the titles and units that loggers add.
+
+The answer rests on the fewest lines that settle it. So a live pipe need not wait, and gives the
+same answer as a file.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from streamdepth.config.input import InputOptions
+from streamdepth.input.csv.decimals import parse_number
+from streamdepth.input.csv.splitting import is_comment, split_line
+from streamdepth.input.names import TIME, kind_of
+from streamdepth.input.values import ValueReader
+
+# Lines to wait for a real header after one like `Serial,1234`, which may be data or a title.
+PATIENCE = 50
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"\[?(\w{{1,3}}[- ])?(\d{{1,4}}[-/.]\d\d?[-/.]\d\d?|\d\d?:\d\d|\d\d?[- ]{_MONTH}[- ]\d\d)"
+    rf"|{_MONTH} \d\d?,? \d{{4}}",
+    re.IGNORECASE,
+)
+_UNIT = re.compile(r"[(\[].*[)\]]")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read a table. Lines count from 1."""
+
+    delimiter: str
+    header: list[str] | None
+    header_line: int | None
+    first_row: list[str]
+    first_line: int
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number by either decimal mark."""
+    return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
+
+
+def is_date(cell: str) -> bool:
+    """Whether the cell starts like a date or a time of day."""
+    return bool(_DATE.match(cell))
+
+
+def _find_delimiter(line: str, above: str) -> str:
+    present = [mark for mark in ",;\t|" if mark in line]
+    shared = [mark for mark in present if mark in above]
+    if not shared and above and not re.search("[,;\t|]", above) and is_number(line):
+        return ";"  # One column, with a decimal comma.
+    candidates = shared or present
+    if len(candidates) > 1:
+        import clevercsv  # Slow to import, and most files leave no choice.
+
+        dialect = clevercsv.Sniffer().sniff(f"{line[:10_000]}\n", delimiters=candidates)
+        return (
+            dialect.delimiter if dialect and dialect.delimiter else max(candidates, key=line.count)
+        )
+    if candidates:
+        return candidates[0]
+    return next((mark for mark in ",;\t|" if mark in above and " " not in line.strip()), " ")
+
+
+class _Line:
+    """One line, split by one delimiter."""
+
+    def __init__(self, text: str, number: int, delimiter: str, values: ValueReader) -> None:
+        self.number, self._values, self.comment = number, values, is_comment(text)
+        if self.comment and text[1:2] != delimiter.strip(" "):
+            text = text.lstrip("# ")
+        self.cells = split_line(text, delimiter)
+        self.filled = [cell for cell in self.cells if cell]
+        self.reach = max((at + 1 for at, cell in enumerate(self.cells) if cell), default=0)
+
+    @cached_property
+    def readings(self) -> int:
+        """How many cells are numbers, dates or markers of a missing value."""
+        return sum(map(self._is_reading, self.filled))
+
+    def _is_reading(self, cell: str) -> bool:
+        # A dash stands for "no unit" as often as for "no value".
+        marker = self._values.word(cell) is not None and cell.strip("-") != ""
+        return marker or is_number(cell) or is_date(cell)
+
+    @cached_property
+    def is_names(self) -> bool:
+        """Whether this can be a header. Channels may be named by numbers, after a time column."""
+        if self.readings == 0:
+            return bool(self.filled)
+        if len(self.filled) > 1 and self.filled == [str(n) for n in range(len(self.filled))]:
+            return len(self.filled) > 2 or self.cells[0] == ""
+        if any(map(is_date, self.filled)) or self.reach < 3:
+            return False
+        numbers = sum(map(is_number, self.filled))
+        if numbers == 0:  # Sodium is "Na".
+            return self.readings * 2 < len(self.filled)
+        return kind_of(self.cells[0]) == TIME and not self.comment
+
+
+class LayoutFinder:
+    """Is given a table's lines one by one, until it knows the layout."""
+
+    def __init__(self, options: InputOptions) -> None:
+        self._options, self._values = options, ValueReader(options.missing_values)
+        named = (*options.roles.values(), *(options.features or ()))
+        self._named = {name.casefold() for name in named}
+        self._texts: dict[int, str] = {}
+        self._split: dict[tuple[int, str], _Line] = {}
+        self.likeliest: Layout | None = None
+
+    def add(self, text: str, number: int) -> Layout | None:
+        """The layout, if this line settles it. At the end of the input, `likeliest` stands."""
+        if self.likeliest and number > self.likeliest.first_line + PATIENCE:
+            return self.likeliest
+        if not text.strip(' \t,;|"') and number != self._options.header_line:
+            return None
+        above = self._texts.get(self._header_line or max(self._texts, default=0), "")
+        self._texts[number] = text
+        if number <= (self._header_line or 0) or is_comment(text):
+            return None
+        delimiter = self._options.delimiter or _find_delimiter(text, above)
+        line = self._line(number, delimiter)
+        if self._options.header_line == "auto":
+            return self._consider(line, delimiter)
+        if not self._header_line:
+            return self._layout(None, line, delimiter)
+        header = self._line(self._header_line, delimiter)
+        return self._layout(header, line, delimiter) if line.readings else None
+
+    @property
+    def _header_line(self) -> int | None:
+        return None if isinstance(line := self._options.header_line, str) else line
+
+    def _line(self, number: int, delimiter: str) -> _Line:
+        if (number, delimiter) not in self._split:
+            line = _Line(self._texts[number], number, delimiter, self._values)
+            self._split[number, delimiter] = line
+        return self._split[number, delimiter]
+
+    def _consider(self, line: _Line, delimiter: str) -> Layout | None:
+        header = self._best_header(line, delimiter) if line.readings else None
+        if line.is_names and (header is None or not line.readings or header.reach < line.reach):
+            if self.likeliest and line.reach > 1:
+                self.likeliest = None
+            return None
+        if not line.readings or (header is None and not any(map(is_number, line.filled))):
+            return None
+        layout, earlier = self._layout(header, line, delimiter), self.likeliest
+        if earlier and (earlier.delimiter, earlier.header_line, len(earlier.first_row)) == (
+            delimiter,
+            layout.header_line,
+            len(layout.first_row),
+        ):
+            layout = earlier
+        if self._is_sure(header, line, delimiter):
+            return replace(layout, first_line=self._first_line(layout))
+        if earlier is None or len(layout.first_row) > len(earlier.first_row):
+            self.likeliest = layout
+        return None
+
+    def _first_line(self, layout: Layout) -> int:
+        """Rows that were too empty or too torn to settle anything are rows all the same."""
+        first = layout.first_line
+        for number in reversed(self._texts):
+            if (layout.header_line or 0) < number < layout.first_line:
+                line = self._line(number, layout.delimiter)
+                fits = layout.header or len(line.cells) == len(layout.first_row)
+                if line.readings and fits and not line.is_names and not line.comment:
+                    first = number
+        return first
+
+    def _is_sure(self, header: _Line | None, line: _Line, delimiter: str) -> bool:
+        first = line.cells[0]
+        wordy = bool(first) and not is_number(first) and not is_date(first)
+        if header is None:
+            above = [self._line(number, delimiter) for number in list(self._texts)[-2:-1]]
+            if any(near.is_names and near.reach > 1 and not near.comment for near in above):
+                return False  # Perhaps a header, with a spoilt row under it.
+            asked_for = self._options.key == "col0" and line.readings == len(line.filled) - 1
+            return asked_for or (not wordy and line.readings * 2 > len(line.filled))
+        if header.reach < line.reach:  # Row names without a heading, or a spoilt first row.
+            return self._texts[line.number].startswith('"') and header.reach > 1
+        if delimiter == " " and line.readings * 2 <= len(line.filled):
+            return False
+        return not wordy or line.reach > 2 or self._has_named(header)
+
+    def _best_header(self, row: _Line, delimiter: str) -> _Line | None:
+        """Of the lines above that could name this row's cells, the likeliest."""
+        best, best_merit = None, None
+        for number in reversed(list(self._texts)[-PATIENCE - 10 : -1]):
+            line = self._line(number, delimiter)
+            too_narrow = len(line.cells) < row.reach - (line.reach > 1)
+            prose = (line.comment or delimiter == " ") and line.reach > len(row.cells)
+            if too_narrow or prose or not line.is_names or len(line.filled) * 2 < row.reach - 1:
+                continue
+            names = {cell for cell in line.filled if not _UNIT.fullmatch(cell)}
+            merit = (
+                self._has_named(line),
+                min(len(names), len(row.cells)) + any(kind_of(name) == TIME for name in names),
+                -abs(len(line.cells) - len(row.cells)),
+                not line.comment,
+            )
+            # Among equals, names stand right above their units, but a title stands apart.
+            adjoins = best is not None and best.number == number + 1 and line.reach > 1
+            if best_merit is None or merit > best_merit or (merit == best_merit and adjoins):
+                best, best_merit = line, merit
+        return best
+
+    def _has_named(self, line: _Line) -> bool:
+        return any(cell.casefold() in self._named for cell in line.filled)
+
+    @staticmethod
+    def _layout(header: _Line | None, row: _Line, delimiter: str) -> Layout:
+        if header is None:
+            return Layout(delimiter, None, None, row.cells, row.number)
+        return Layout(delimiter, header.cells, header.number, row.cells, row.number)

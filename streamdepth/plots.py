@@ -1,0 +1,165 @@
+"""The report's pictures as Matplotlib figures. They need the extra `streamdepth[report]`."""
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from streamdepth.errors import InputError, LimitError
+from streamdepth.report import canvas, depth_charts, geometry
+from streamdepth.report import timeline as over_time
+from streamdepth.report.envelope import Envelope
+from streamdepth.report.geometry import MIN_ROWS, Array, View
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from streamdepth.results import Verdicts
+
+__all__ = ["angles", "contours", "directions", "timeline"]
+
+_MAX_POINTS = 500
+
+
+def timeline(verdicts: "Verdicts", *, times: Sequence[Any] | None = None) -> "Figure":
+    """Depth over time, with the threshold, the alerts and their episodes.
+
+    A long run is thinned to bins that keep their lowest and highest depth.
+
+    Parameters
+    ----------
+    verdicts
+        What `DepthMonitor.observe_many` returned.
+    times
+        One time a row, to label the axis. By default it shows row numbers.
+    """
+    if not hasattr(verdicts, "threshold"):
+        raise InputError(
+            f"timeline: found {type(verdicts).__name__}, expected the Verdicts of observe_many"
+        )
+    rows = np.arange(len(verdicts.depth))
+    if times is not None and len(times) != len(rows):
+        raise InputError(f"timeline: found {len(times)} times, expected one a row ({len(rows)})")
+    envelope = Envelope(over_time.BINS)
+    envelope.mark(rows, None if times is None else list(times))
+    over_time.trace_depth(envelope, rows, verdicts.depth, verdicts.threshold, verdicts.anomaly)
+
+    figure = canvas.new_figure(10, 3.2)
+    axes = figure.subplots()
+    over_time.draw_depth(axes, envelope)
+    alerts = rows[verdicts.anomaly]
+    episodes = np.split(alerts, np.flatnonzero(np.diff(verdicts.episode[alerts])) + 1)
+    # An episode within one bin is already marked by its dot.
+    spans = [(one[0], one[-1]) for one in episodes if len(one) > envelope.width]
+    over_time.shade(axes, spans)
+    over_time.draw_legend(axes)
+    return figure
+
+
+def directions(
+    points: ArrayLike, data: ArrayLike, *, names: Sequence[Hashable] | None = None
+) -> "Figure":
+    """The directions' plot: for each point, the data projected on its optimising direction.
+
+    The points are listed from the most outlying down, each with its position in `points` and
+    the feature that weighs most in its direction.
+
+    Parameters
+    ----------
+    points
+        Up to 500 anomalies, of shape (m, d) or (d,).
+    data
+        Normal rows, of shape (n, d). NaN and infinities count as missing, here and in `points`.
+    names
+        The features' names. By default they are a data frame's columns, or x0, x1 and so on.
+    """
+    views = _views("directions", *_tables("directions", points, data, names))
+    order = sorted(range(len(views)), key=lambda place: -views[place].position)
+    labels = _labels(views)
+    return depth_charts.directions_figure([views[i] for i in order], [labels[i] for i in order])
+
+
+def angles(
+    points: ArrayLike, data: ArrayLike, *, names: Sequence[Hashable] | None = None
+) -> "Figure":
+    """The angles' heatmap: anomalies with one cause form a block of small angles.
+
+    Angles between optimising directions are measured after whitening `data`, so that they do not
+    depend on the features' units. The parameters are those of `directions`.
+    """
+    views = _views("angles", *_tables("angles", points, data, names))
+    return depth_charts.angles_figure(views, _labels(views), [str(i) for i in range(len(views))])
+
+
+def contours(
+    points: ArrayLike, data: ArrayLike, *, names: Sequence[Hashable] | None = None
+) -> "Figure":
+    """The halfspace regions of `data` at depths 0.01, 0.05, 0.15 and 0.3, with `points` on top.
+
+    Of more than two features, the two that weigh most in the points' optimising directions are
+    shown. With exactly two, there may be any number of points, or none. Otherwise the parameters
+    are those of `directions`.
+    """
+    anomalies, normal, names = _tables("contours", points, data, names)
+    if len(names) < 2:
+        raise InputError("contours: found 1 feature, expected at least 2; use directions")
+    pair = [0, 1]
+    if len(names) > 2:
+        views = _views("contours", anomalies, normal, range(len(names)))
+        weights = [sum(one.bearing.get(j, 0.0) ** 2 for one in views) for j in range(len(names))]
+        pair = np.argsort(np.negative(weights), kind="stable")[:2].tolist()
+    figure = canvas.new_figure(5.5, 5)
+    axes = figure.subplots()
+    depth_charts.draw_regions(axes, anomalies[:, pair], normal[:, pair], [names[j] for j in pair])
+    over_time.draw_legend(axes)
+    return figure
+
+
+def _tables(
+    place: str, points: Any, data: Any, names: Sequence[Hashable] | None
+) -> tuple[Array, Array, Sequence[Hashable]]:
+    columns = list(getattr(data, "columns", []))
+    own = list(getattr(points, "columns", columns))
+    if columns and own != columns:
+        if set(own) != set(columns):
+            raise InputError(f"{place}: found points with columns {own}, expected {columns}")
+        points = points[columns]
+    try:
+        anomalies, normal = np.asarray(points, np.float64), np.asarray(data, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{place}: expected tables of numbers; {error}") from None
+    if normal.ndim != 2 or len(normal) < MIN_ROWS or not normal.size:
+        raise InputError(
+            f"{place}: found data of shape {normal.shape}, expected (n, d) with n >= {MIN_ROWS}"
+        )
+    width = normal.shape[1]
+    anomalies = np.atleast_2d(anomalies) if anomalies.size else np.empty((0, width))
+    if anomalies.shape[1:] != (width,):
+        raise InputError(f"{place}: found points of shape {anomalies.shape}, expected (m, {width})")
+    names = (columns or [f"x{j}" for j in range(width)]) if names is None else list(names)
+    if len(names) != width or len(set(names)) != width:
+        raise InputError(f"{place}: found names {names}, expected {width} different ones")
+    return anomalies, normal, names
+
+
+def _views(place: str, points: Array, data: Array, names: Sequence[Hashable]) -> list[View]:
+    if not len(points):
+        raise InputError(f"{place}: found no points, expected at least one anomaly")
+    if len(points) > _MAX_POINTS:
+        raise LimitError(
+            f"{place}: found {len(points)} points, expected at most {_MAX_POINTS}; pass the worst"
+        )
+    views = []
+    for number, point in enumerate(points):
+        if (found := geometry.view(point, data, names)) is None:
+            raise InputError(
+                f"{place}: found no value in point {number} whose feature has {MIN_ROWS} "
+                "values in data, expected at least one; leave that point out"
+            )
+        views.append(found)
+    return views
+
+
+def _labels(views: Sequence[View]) -> list[str]:
+    return [f"{i}: {canvas.label(next(iter(one.bearing)), 24)}" for i, one in enumerate(views)]

@@ -1,0 +1,59 @@
+"""Reads bytes as `score` does, in pieces of a chosen size."""
+
+import io
+import math
+from types import SimpleNamespace
+
+from streamdepth.config.input import InputOptions
+from streamdepth.input.memory import Memory
+from streamdepth.input.reading import read_rows
+from streamdepth.input.source import Source
+
+
+class Pipe(io.RawIOBase):
+    """Hands over one piece for each read."""
+
+    def __init__(self, pieces):
+        self.pieces, self.rest = iter(pieces), b""
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        data = self.rest or next(self.pieces, b"")
+        data, self.rest = data[: len(buffer)], data[len(buffer) :]
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def batches(pieces, **options):
+    source = Source("log", io.BufferedReader(Pipe(pieces)))
+    return read_rows(source, InputOptions(**options), Memory())
+
+
+def gather(all_rows):
+    """The batches as plain lists, with one dict of present values for each row."""
+    table = SimpleNamespace(rows=[], problems={}, lines=[], keys=[], times=[], labels=[], left={})
+    for rows in all_rows:
+        table.problems |= {len(table.rows) + at: why for at, why in rows.problems.items()}
+        for values in rows.values.tolist():
+            pairs = zip(rows.names, values, strict=True)
+            table.rows.append({name: value for name, value in pairs if not math.isnan(value)})
+        table.lines += rows.lines or []
+        table.keys += rows.keys or [None] * len(rows.values)
+        table.times += rows.times or [None] * len(rows.values)
+        table.labels += [] if rows.labels is None else rows.labels.tolist()
+        table.left |= rows.left
+    return table
+
+
+def read(content, **options):
+    """Also checks that the result is the same wherever the reads are cut."""
+    data = content.encode() if isinstance(content, str) else content
+    whole = gather(batches([data], **options))
+    for size in (1, 7, 64) if len(data) < 5000 else (997,):
+        pieces = (data[start : start + size] for start in range(0, len(data), size))
+        cut = gather(batches(pieces, **options))
+        for field in ("rows", "problems", "lines", "keys", "times"):
+            assert getattr(cut, field) == getattr(whole, field), f"{field}, in pieces of {size}"
+    return whole

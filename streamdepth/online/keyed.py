@@ -9,8 +9,9 @@ import numpy as np
 
 from streamdepth.batch import Batch
 from streamdepth.errors import ConfigError, InputError
+from streamdepth.incidents import IncidentEvent
 from streamdepth.online import features
-from streamdepth.online.features import FeatureReader
+from streamdepth.online.features import FeatureReader, Names
 from streamdepth.online.monitor import DepthMonitor
 from streamdepth.online.sheet import Sheet
 from streamdepth.options import FleetOptions
@@ -28,6 +29,8 @@ class KeyedMonitor:
         The monitor whose options every key gets. None makes a default one.
     max_keys
         Past this many keys, the least recently seen one is forgotten.
+    warm_start
+        Whether each key starts from a copy of what `monitor` has learned.
 
     Examples
     --------
@@ -37,7 +40,14 @@ class KeyedMonitor:
     'warming'
     """
 
-    def __init__(self, monitor: DepthMonitor | None = None, *, max_keys: int = 10_000) -> None:
+    def __init__(
+        self,
+        monitor: DepthMonitor | None = None,
+        *,
+        max_keys: int = 10_000,
+        warm_start: bool = False,
+    ) -> None:
+        self.warm_start = warm_start
         self.monitor = DepthMonitor() if monitor is None else monitor
         if not isinstance(self.monitor, DepthMonitor):
             found = type(monitor).__name__
@@ -62,6 +72,46 @@ class KeyedMonitor:
         if features.is_blank(values):
             return Verdict("skipped")
         return self._touch(key, [])._observe_row(names, values)
+
+    @property
+    def features(self) -> Names:
+        """The names of the features that any key has learned."""
+        monitors = [self.monitor, *self._monitors.values()]
+        return features.in_order({name for monitor in monitors for name in monitor.features})
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options of every key's monitor."""
+        return self.monitor.settings
+
+    @property
+    def open_incidents(self) -> tuple[IncidentEvent, ...]:
+        """The opening events of the incidents that are open, of all keys."""
+        return tuple(
+            replace(event, key=key)
+            for key, monitor in self._monitors.items()
+            for event in monitor.open_incidents
+        )
+
+    def fresh(self) -> "KeyedMonitor":
+        """An untrained twin."""
+        return KeyedMonitor(self.monitor.fresh(), max_keys=self.max_keys)
+
+    def warm_copy(self) -> "KeyedMonitor":
+        """A copy of what every key has learned, with no open alarm and episodes from 1."""
+        twin = KeyedMonitor(
+            self.monitor.warm_copy(), max_keys=self.max_keys, warm_start=self.warm_start
+        )
+        for key, monitor in self._monitors.items():
+            twin[key] = monitor.warm_copy()
+        return twin
+
+    def learn_batch(self, batch: Batch) -> None:
+        """Let each key learn its rows, which are known to be healthy."""
+        keys = [None] * len(batch.values) if batch.keys is None else batch.keys
+        filled = np.flatnonzero(~np.isnan(batch.values).all(axis=1)).tolist()
+        for monitor, rows in self._group(keys, filled, []):
+            monitor.learn_batch(Batch(batch.names, batch.values[rows]))
 
     def forget(self, key: Hashable) -> None:
         """Drop a key's monitor, if it has one."""
@@ -89,7 +139,9 @@ class KeyedMonitor:
             evicted.append(self._monitors.popitem(last=False)[0])
 
     def _touch(self, key: Hashable, evicted: list[Hashable]) -> DepthMonitor:
-        monitor = self._monitors.get(key) or self.monitor._fresh()
+        monitor = self._monitors.get(key) or (
+            self.monitor.warm_copy() if self.warm_start else self.monitor.fresh()
+        )
         self._keep(key, monitor, evicted)
         return monitor
 

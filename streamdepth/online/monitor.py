@@ -8,6 +8,7 @@ from river import base
 
 from streamdepth.batch import Batch
 from streamdepth.errors import ConfigError
+from streamdepth.incidents import IncidentEvent
 from streamdepth.kernels.jit import Array
 from streamdepth.online import features
 from streamdepth.online.alerting import Alerting
@@ -84,6 +85,34 @@ class DepthMonitor(base.AnomalyFilter):
         """How many more rows must be seen before verdicts begin."""
         return self.anomaly_detector._rows_until_warm
 
+    @property
+    def features(self) -> Names:
+        """The names of the features learned."""
+        return self.anomaly_detector._reference.names
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options, by the name of their table in a configuration."""
+        return {"detector": self.anomaly_detector._options, "monitor": self._options}
+
+    @property
+    def open_incidents(self) -> tuple[IncidentEvent, ...]:
+        """Always empty: only a `SeriesMonitor` has incidents."""
+        return ()
+
+    def learn_batch(self, batch: Batch) -> None:
+        """Learn rows that are known to be healthy."""
+        self.anomaly_detector._learn_table(*features.in_model_order(batch))
+        self._alerting.follow(self.anomaly_detector._reference)
+
+    def warm_copy(self) -> "DepthMonitor":
+        """A copy of what was learned, with no open alarm and episodes from 1."""
+        self._calibrate()
+        twin = copy.deepcopy(self)
+        twin._alerting.alarm[:] = 0
+        twin._alerting.flags[:] = 0
+        return twin
+
     def observe_one(self, x: Mapping[Any, Any]) -> Verdict:
         """Judge a row, then learn it."""
         return self._observe_row(*self.anomaly_detector._reader.one(x))
@@ -124,9 +153,11 @@ class DepthMonitor(base.AnomalyFilter):
             clone.anomaly_detector = copy.deepcopy(self.anomaly_detector)
         return clone
 
-    def _fresh(self) -> "DepthMonitor":
+    def fresh(self) -> "DepthMonitor":
         """Like river's `clone`, but several times quicker, which counts with many keys."""
         return build_monitor(self.anomaly_detector._options, self._options)
+
+    _fresh = fresh
 
     def _calibrate(self) -> None:
         if not self.rows_until_warm:

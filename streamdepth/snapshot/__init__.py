@@ -121,6 +121,7 @@ def _describe(model: Model) -> dict[str, Any]:
             "kind": "keyed",
             "monitor": _describe(model.monitor),
             "max_keys": model.max_keys,
+            "warm_start": model.warm_start,
             "monitors": [(_name(key), _describe(model[key])) for key in model],
         }
     detector = model.anomaly_detector if isinstance(model, DepthMonitor) else model
@@ -135,6 +136,7 @@ def _describe(model: Model) -> dict[str, Any]:
 def _build(described: dict[str, Any]) -> Any:
     if described["kind"] == "keyed":
         fleet = KeyedMonitor(_build(described["monitor"]), max_keys=described["max_keys"])
+        fleet.warm_start = described.get("warm_start", False)
         for key, monitor in described["monitors"]:
             fleet[_hashable(key)] = _build(monitor)
         return fleet

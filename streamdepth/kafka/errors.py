@@ -7,6 +7,10 @@ class BrokerError(StreamDepthError):
     """The cluster cannot be reached, or keeps failing a request. A restart may help."""
 
 
+class Unavailable(StreamDepthError):
+    """A server gave no usable answer this time. The worker waits, and asks again."""
+
+
 class StateError(UsageError):
     """A partition cannot continue exactly where it was. An operator has to choose how."""
 

@@ -27,9 +27,21 @@ class Batch:
     texts: dict[str, tuple[int, str]] = field(default_factory=dict)
     lines: Sequence[int] | None = None  # where each row starts, for a text file
 
+    def part(self, start: int, stop: int) -> "Batch":
+        """The rows from `start` up to `stop`."""
+        columns = ("values", "keys", "times", "clock", "utc_offsets", "labels", "lines")
+        whole = {name: getattr(self, name) for name in columns}
+        return replace(
+            self,
+            problems={at - start: why for at, why in self.problems.items() if start <= at < stop},
+            texts={
+                name: (at - start, text)
+                for name, (at, text) in self.texts.items()
+                if start <= at < stop
+            },
+            **{name: rows[start:stop] for name, rows in whole.items() if rows is not None},
+        )
+
     def head(self, count: int) -> "Batch":
         """The first rows."""
-        columns = ("values", "keys", "times", "clock", "utc_offsets", "labels", "lines")
-        cut = {name: rows[:count] for name in columns if (rows := getattr(self, name)) is not None}
-        problems = {at: problem for at, problem in self.problems.items() if at < count}
-        return replace(self, problems=problems, **cut)
+        return self.part(0, count)

@@ -5,14 +5,20 @@ import tomllib
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
+from pydantic import model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from streamdepth.config.input import InputOptions
 from streamdepth.config.kafka import KafkaOptions, MetricsOptions
 from streamdepth.errors import ConfigError
 from streamdepth.options import DetectorOptions, MonitorOptions, Table
+from streamdepth.series.options import SeriesOptions
+
+# A wheel carries the repository's configs/ inside the package.
+_IN_WHEEL = Path(__file__).with_name("shipped")
+_SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "configs"
 
 
 class Config(Table):
@@ -20,9 +26,28 @@ class Config(Table):
 
     detector: DetectorOptions = DetectorOptions()
     monitor: MonitorOptions = MonitorOptions()
+    series: SeriesOptions | None = None
     input: InputOptions = InputOptions()
     kafka: KafkaOptions | None = None
     metrics: MetricsOptions = MetricsOptions()
+
+    @property
+    def model(self) -> Literal["series", "depth"] | None:
+        """The model that the tables ask for, even empty ones. None leaves the choice open."""
+        if self.series is not None:
+            return "series"
+        return "depth" if self.model_fields_set & {"detector", "monitor"} else None
+
+    @model_validator(mode="after")
+    def _one_model(self) -> Self:
+        others = sorted(self.model_fields_set & {"detector", "monitor"})
+        if self.series is not None and others:
+            raise ValueError(
+                f"found [series] and [{others[0]}], expected only one: [series] is for "
+                "SeriesMonitor, [detector] and [monitor] are for DepthMonitor; remove the other "
+                "from the file and from the STREAMDEPTH_ environment variables"
+            )
+        return self
 
 
 class _Environment(BaseSettings):
@@ -30,6 +55,7 @@ class _Environment(BaseSettings):
 
     detector: DetectorOptions
     monitor: MonitorOptions
+    series: SeriesOptions
     input: InputOptions
     kafka: KafkaOptions
     metrics: MetricsOptions
@@ -49,7 +75,8 @@ def load_config(
 ) -> Config:
     """Flags, such as `{"input": {"key": "pump"}}`, override the environment, and that the file.
 
-    Unless it is for the `service`, variables can complete a `[kafka]` table but not begin one.
+    `path` may be a shipped configuration's name. Unless it is for the `service`, variables can
+    complete the service's tables but not begin them.
     """
     source = _Variables(_Environment, env_prefix="STREAMDEPTH_", env_nested_delimiter="__")
     try:
@@ -58,11 +85,25 @@ def load_config(
         raise ConfigError(
             f"STREAMDEPTH_ environment variables: {error}; expected JSON after a bracket or brace"
         ) from None
-    written = {} if path is None else _read(Path(path))
-    if not service and "kafka" not in written:
-        environment.pop("kafka", None)
+    written = {} if path is None else _read(config_path(path))
+    for table in () if service else {"kafka", "schema_registry"} - written.keys():
+        environment.pop(table, None)
     values = _overlay(_overlay(written, environment), flags or {})
     return Config.checked(values, str(path or "configuration"))
+
+
+def config_path(name: str | Path) -> Path:
+    """The file that `--config` means. A file of that name comes before a shipped one."""
+    path = Path(name)
+    if not re.fullmatch(r"[\w-]+", str(name)) or (path.exists() and not path.is_dir()):
+        return path
+    shipped = {file.stem: file for file in _SHIPPED.glob("*.toml")}
+    if path.name not in shipped:
+        raise ConfigError(
+            f"{name}: No such file; expected a file, or a shipped configuration: "
+            f"{', '.join(sorted(shipped))}"
+        )
+    return shipped[path.name]
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -23,7 +23,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from streamdepth.batch import Batch
 from streamdepth.config.loading import load_config
 from streamdepth.kafka.assignment import LINGER_SECONDS
-from streamdepth.kafka.checkpoint import Note
+from streamdepth.kafka.checkpoint import CommitMetadata
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.models import Models
 from streamdepth.kafka.recipe import Recipe
@@ -73,7 +73,9 @@ class DefaultJob(Job):
                 producer.produce(self.state, value, key, partition)
             assert producer.flush(120) == 0
         offset = replayed // PARTITIONS
-        self.reset_offsets(dict.fromkeys(range(PARTITIONS), offset), str(Note(1, 0, offset)))
+        self.reset_offsets(
+            dict.fromkeys(range(PARTITIONS), offset), str(CommitMetadata(1, 0, offset))
+        )
 
     def done(self):
         return sum(self.committed().values())

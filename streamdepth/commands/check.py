@@ -12,7 +12,7 @@ def run(arguments: argparse.Namespace) -> None:
     """Validate the file and the environment, and print every option as TOML. Nothing connects."""
     config = load_config(arguments.file)
     if config.kafka is not None:
-        from streamdepth.kafka.clients import check_settings
+        from streamdepth.kafka.client_check import check_settings
 
         check_settings(config.kafka)
 

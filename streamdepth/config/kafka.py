@@ -13,6 +13,9 @@ MESSAGE_BYTES = 1_000_000
 
 _SECRET = re.compile(r"password|passphrase|secret|key\.pem|oauthbearer\.config|jaas")
 
+_WITH_UNDERSCORES = {"log.level": "log_level"}
+_TOPIC_ROLES = ("input_topic", "output_topic", "state_topic", "dead_letter_topic", "incident_topic")
+
 # Settings that the service makes itself: the values that agree with it, and the reason.
 _ATOMIC = "offsets are committed only in the transaction that holds their verdicts"
 _DURABLE = "transactions need it"
@@ -52,6 +55,7 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, s
     """TOML reads `a.b` as nested tables, and the environment spells it `A_B`."""
     for part, value in table.items():
         name = prefix + str(part).lower().replace("_", ".")
+        name = _WITH_UNDERSCORES.get(name, name)
         if isinstance(value, Mapping):
             yield from _dotted(value, f"{name}.")
         elif isinstance(value, bool):
@@ -83,13 +87,22 @@ class KafkaOptions(Table):
     output_topic: Topic
     state_topic: Topic
     dead_letter_topic: Topic
+    incident_topic: OrFalse[Topic] = None
+    replication_factor: OrFalse[Annotated[Whole, Field(ge=1, le=1000)]] = None
+    initial_model: OrFalse[Annotated[str, Field(min_length=1)]] = None
     alerts_only: bool = False
     max_keys: Annotated[Whole, Field(ge=1, le=1_000_000)] = 5000
     batch_size: Annotated[Whole, Field(ge=1, le=1_000_000)] = 10_000
     checkpoint_records: Annotated[Whole, Field(ge=1)] = 250_000
     checkpoint_seconds: Annotated[Real, Field(gt=0)] = 300.0
     generation: Annotated[Whole, Field(ge=1, le=10**9)] = 1
+    msk_iam_region: OrFalse[Annotated[str, Field(pattern=r"^[a-z0-9-]+$")]] = None
     client: dict[str, str] = Field(default={}, repr=False)
+
+    @property
+    def topics(self) -> dict[str, str]:
+        """The topics in use, by the key that names each."""
+        return {role: name for role in _TOPIC_ROLES if (name := getattr(self, role)) is not None}
 
     @property
     def secrets(self) -> list[str]:
@@ -126,8 +139,7 @@ class KafkaOptions(Table):
     @model_validator(mode="after")
     def _topics_differ(self) -> Self:
         roles: dict[str, str] = {}
-        for role in ("input_topic", "output_topic", "state_topic", "dead_letter_topic"):
-            name = getattr(self, role)
+        for role, name in self.topics.items():
             if roles.setdefault(name, role) != role:
                 raise ValueError(f"{roles[name]} and {role} are both {name!r}, expected two topics")
         return self

@@ -25,10 +25,10 @@ StateRecords = dict[bytes, bytes]
 _HEADER = struct.Struct("<4sHII")  # magic, format, chunks, checksum
 _MAGIC = b"SDKM"
 _GENERATION = re.compile(rb"streamdepth/(\d{1,10})/")
-_NOTE = re.compile(r"streamdepth/(\d+)/(\d+)/(\d+)")
+_METADATA = re.compile(r"streamdepth/(\d+)/(\d+)/(\d+)")
 
 
-class Stored(NamedTuple):
+class Entry(NamedTuple):
     """What it takes to find a model's records and to trust them."""
 
     chunks: int
@@ -42,10 +42,10 @@ class Manifest(msgspec.Struct, frozen=True):
     partitions: int
     offset: int
     recipe: Recipe
-    models: list[tuple[Key, Stored]]
+    models: list[tuple[Key, Entry]]
 
 
-class Note(NamedTuple):
+class CommitMetadata(NamedTuple):
     """Rides on each committed offset, and ties it to the checkpoint that it continues."""
 
     generation: int
@@ -56,9 +56,9 @@ class Note(NamedTuple):
         return "streamdepth/{}/{}/{}".format(*self)
 
     @classmethod
-    def parse(cls, text: str | None) -> "Note | None":
+    def parse(cls, text: str | None) -> "CommitMetadata | None":
         """None where the offset was committed by something else, such as an operator's reset."""
-        match = _NOTE.fullmatch(text or "")
+        match = _METADATA.fullmatch(text or "")
         return cls(*map(int, match.groups())) if match else None
 
 
@@ -73,11 +73,11 @@ def model_keys(generation: int, key: Key, chunks: int) -> list[bytes]:
     return _record_keys(generation, "keyless" if key is None else f"key/{key}", chunks)
 
 
-def model_records(generation: int, key: Key, snapshot: bytes) -> tuple[Stored, StateRecords]:
+def model_records(generation: int, key: Key, snapshot: bytes) -> tuple[Entry, StateRecords]:
     """A model's entry in the manifest, and its records."""
     chunks = list(_cut(snapshot))
     records = dict(zip(model_keys(generation, key, len(chunks)), chunks, strict=True))
-    return Stored(len(chunks), zlib.crc32(snapshot)), records
+    return Entry(len(chunks), zlib.crc32(snapshot)), records
 
 
 def manifest_records(generation: int, manifest: Manifest) -> StateRecords:
@@ -108,7 +108,7 @@ def read_manifest(generation: int, records: StateRecords) -> Manifest:
     return msgspec.json.decode(text, type=Manifest)
 
 
-def take_snapshot(generation: int, key: Key, stored: Stored, records: StateRecords) -> bytes:
+def take_snapshot(generation: int, key: Key, stored: Entry, records: StateRecords) -> bytes:
     """Remove a model's records from `records`, and join them."""
     try:
         snapshot = b"".join(records.pop(k) for k in model_keys(generation, key, stored.chunks))

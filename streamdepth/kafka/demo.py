@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -14,9 +15,11 @@ from streamdepth.config.kafka import KafkaOptions
 from streamdepth.config.loading import Config
 from streamdepth.kafka import pumps
 from streamdepth.kafka.clients import Clients
+from streamdepth.kafka.cluster import Cluster
 from streamdepth.kafka.metrics import Metrics
 from streamdepth.kafka.recipe import Recipe
-from streamdepth.kafka.topics import Layout
+from streamdepth.kafka.starting_point import start_partition
+from streamdepth.kafka.watchdog import Watchdog
 from streamdepth.kafka.worker import Worker
 from streamdepth.run.engine import compile_kernels
 
@@ -37,7 +40,7 @@ def run() -> None:
         },
         "demo",
     )
-    for topic in (options.input_topic, options.output_topic, options.state_topic):
+    for topic in options.topics.values():
         producer.list_topics(topic, timeout=10)  # Asking for a topic creates it.
     print(f"An embedded Kafka cluster is listening on {options.bootstrap_servers}.")
     print(f"{len(pumps.PUMPS)} simulated pumps write to the topic 'readings'. Planted faults:")
@@ -48,8 +51,9 @@ def run() -> None:
     compile_kernels(recipe.build_monitor())
 
     clients, stop = Clients(options), threading.Event()
-    layout = Layout(_PARTITIONS, _PARTITIONS, _PARTITIONS)
-    worker = Worker(clients, clients.connect(), recipe, layout, Metrics(), stop)
+    partitions, metrics = dict.fromkeys(options.topics.values(), _PARTITIONS), Metrics()
+    start, watchdog = partial(start_partition, options, recipe), Watchdog(metrics, clients.scrub)
+    worker = Worker(clients, Cluster(clients), partitions, start, metrics, watchdog, stop)
     with ThreadPoolExecutor(1) as thread:
         service = thread.submit(worker.run)
         try:

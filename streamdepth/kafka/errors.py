@@ -1,6 +1,35 @@
-"""Why the service stops."""
+"""Why the service waits or stops, and which of the client's errors mean which."""
+
+from confluent_kafka import KafkaError, KafkaException
 
 from streamdepth.errors import StreamDepthError, UsageError
+
+DENIED = {
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+}
+
+# Outages and elections come with too many codes to list, so every other error is waited out.
+_PERMANENT = DENIED | {
+    # After these a consumer may pass over records that it cannot unpack.
+    KafkaError._BAD_COMPRESSION,
+    KafkaError._BAD_MSG,
+    KafkaError._NOT_IMPLEMENTED,
+    KafkaError.INVALID_MSG,
+    KafkaError.MSG_SIZE_TOO_LARGE,
+    # The broker does not accept the client as it is set up.
+    KafkaError._FATAL,
+    KafkaError._INVALID_ARG,
+    KafkaError._UNSUPPORTED_FEATURE,
+    KafkaError.GROUP_MAX_SIZE_REACHED,
+    KafkaError.INCONSISTENT_GROUP_PROTOCOL,
+    KafkaError.INVALID_GROUP_ID,
+    KafkaError.INVALID_SESSION_TIMEOUT,
+    KafkaError.INVALID_TRANSACTION_TIMEOUT,
+    KafkaError.UNSUPPORTED_VERSION,
+}
 
 
 class BrokerError(StreamDepthError):
@@ -13,6 +42,23 @@ class Unavailable(StreamDepthError):
 
 class StateError(UsageError):
     """A partition cannot continue exactly where it was. An operator has to choose how."""
+
+
+def code_of(error: Exception) -> int | None:
+    """The client's code for an error, if the client raised it."""
+    return error.args[0].code() if isinstance(error, KafkaException) else None
+
+
+def is_permanent(error: Exception) -> bool:
+    """Whether waiting cannot cure it."""
+    return code_of(error) in _PERMANENT
+
+
+def reason_of(error: Exception) -> str:
+    """An error as the log shows it."""
+    if isinstance(error, KafkaException):
+        return f"{error.args[0].str()} ({error.args[0].name()})"
+    return str(error)
 
 
 def start_afresh(generation: int) -> str:

@@ -5,7 +5,7 @@ from typing import cast
 
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.kafka import checkpoint
-from streamdepth.kafka.checkpoint import Key, Manifest, StateRecords, Stored
+from streamdepth.kafka.checkpoint import Entry, Key, Manifest, StateRecords
 from streamdepth.kafka.recipe import Recipe
 from streamdepth.online.keyed import KeyedMonitor
 from streamdepth.snapshot import dumps, loads
@@ -22,7 +22,7 @@ class Models:
         self.fleet = KeyedMonitor(recipe.build_monitor(), max_keys=options.max_keys)
         self.changed: set[Key] = set()
         self._options = options
-        self._stored: dict[Key, Stored] = {}
+        self._stored: dict[Key, Entry] = {}
         self._leftovers = set(leftovers)
 
     @classmethod

@@ -8,17 +8,17 @@ from typing import NamedTuple
 from confluent_kafka import Message, TopicPartition
 
 from streamdepth.config.kafka import KafkaOptions
-from streamdepth.kafka.checkpoint import Note
+from streamdepth.kafka.checkpoint import CommitMetadata
 from streamdepth.kafka.errors import StateError, accept_gap
 from streamdepth.kafka.models import Models
-from streamdepth.kafka.scoring import Outcome, Scorer
+from streamdepth.kafka.scoring import Outcome, RecordProcessor
 
 
 class Commit(NamedTuple):
-    """A group's committed offset, and the service's note on it."""
+    """A group's committed offset, and the service's metadata on it."""
 
     offset: int
-    note: Note | None
+    metadata: CommitMetadata | None
 
 
 class Partition:
@@ -36,7 +36,7 @@ class Partition:
         self.position = position
         self.commit = commit
         self._options = options
-        self._scorer = Scorer(options, models)
+        self._scorer = RecordProcessor(options, models)
         self._checkpoint_offset = position
         self._checkpoint_time = time.monotonic()
         self._records_since = 0
@@ -47,9 +47,9 @@ class Partition:
         return self.position < self.commit.offset
 
     @property
-    def unclaimed(self) -> bool:
-        """Whether the committed offset is not one that this generation wrote."""
-        return self.commit.note is None
+    def must_checkpoint(self) -> bool:
+        """Whether a replay from the last checkpoint would not repeat what is scored next."""
+        return not self.replaying and self.commit.metadata is None
 
     @property
     def unsaved(self) -> bool:
@@ -75,7 +75,7 @@ class Partition:
         self._scorer.learn(messages[:count])
         self._records_since += count
         self.position = min(end, self.commit.offset)
-        note = self.commit.note
+        note = self.commit.metadata
         if not self.replaying and note and note.records_since != self._records_since:
             raise StateError(
                 f"{self._options.input_topic}[{self.number}]: found {self._records_since} records "
@@ -100,6 +100,8 @@ class Partition:
 
     def next_commit(self) -> TopicPartition:
         """The offset to commit. If the transaction fails, this object must be discarded."""
-        note = Note(self._options.generation, self._checkpoint_offset, self._records_since)
+        note = CommitMetadata(
+            self._options.generation, self._checkpoint_offset, self._records_since
+        )
         self.commit = Commit(self.position, note)
         return TopicPartition(self._options.input_topic, self.number, self.position, str(note))

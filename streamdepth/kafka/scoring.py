@@ -57,7 +57,7 @@ class _Run(NamedTuple):
     problems: dict[int, str]
 
 
-class Scorer:
+class RecordProcessor:
     """Runs one partition's records through its models."""
 
     def __init__(self, options: KafkaOptions, models: Models) -> None:

@@ -3,17 +3,23 @@
 import gc
 import logging
 import threading
+from contextlib import closing, suppress
+from functools import partial
 
 from confluent_kafka import KafkaException
 
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError
-from streamdepth.kafka.clients import DENIED, Clients, check_settings, scrub
-from streamdepth.kafka.errors import BrokerError
+from streamdepth.kafka.client_check import check_settings
+from streamdepth.kafka.clients import Clients
+from streamdepth.kafka.cluster import Cluster
+from streamdepth.kafka.errors import DENIED, BrokerError, code_of
 from streamdepth.kafka.metrics import Metrics, serving
 from streamdepth.kafka.recipe import Recipe
+from streamdepth.kafka.starting_point import start_partition
 from streamdepth.kafka.topics import prepare_topics
+from streamdepth.kafka.watchdog import Cancelled, Watchdog
 from streamdepth.kafka.worker import Worker
 from streamdepth.run.engine import compile_kernels
 
@@ -24,20 +30,26 @@ def serve(config: Config, options: KafkaOptions, stop: threading.Event) -> None:
     """Run the service until `stop` is set."""
     check_settings(options)
     recipe = Recipe.of(config)
-    metrics = Metrics()
-    clients = Clients(options)
+    metrics, clients = Metrics(), Clients(options)
+    watchdog = Watchdog(metrics, clients.scrub)
     try:
-        with serving(metrics, config.metrics):
-            admin = clients.connect()
-            layout = prepare_topics(admin, options)
+        with (
+            serving(metrics, config.metrics),
+            watchdog.running(),
+            closing(Cluster(clients)) as cluster,
+            suppress(Cancelled),
+        ):
+            prepare = partial(prepare_topics, cluster, options)
+            partitions = watchdog.retrying("prepare the topics", prepare, stop)
             # Before joining: a member that compiles holds up the whole group.
             compile_kernels(recipe.build_monitor())
             gc.freeze()  # Or each batch has the collector walk through all of numba.
             if not stop.is_set():
-                Worker(clients, admin, recipe, layout, metrics, stop).run()
+                start = partial(start_partition, options, recipe)
+                Worker(clients, cluster, partitions, start, metrics, watchdog, stop).run()
     except KafkaException as error:
-        reason = f"Kafka at {options.bootstrap_servers}: {scrub(error.args[0].str(), options)}"
-        if error.args[0].code() in DENIED:
+        reason = f"Kafka at {options.bootstrap_servers}: {clients.scrub(error.args[0].str())}"
+        if code_of(error) in DENIED:
             raise ConfigError(f"{reason.rstrip('.')}; grant this login the right") from None
         raise BrokerError(reason) from None
     logger.info("stopped")

@@ -1,14 +1,23 @@
 """One transaction at a time: records and offsets become visible together, or not at all."""
 
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
-from streamdepth.kafka.clients import DENIED, Clients
+from streamdepth.kafka.clients import Clients
+from streamdepth.kafka.deadlines import discard, within
+from streamdepth.kafka.errors import DENIED, BrokerError, Unavailable, code_of, reason_of
+from streamdepth.kafka.watchdog import Watchdog
 
-_CALL_SECONDS = 2
+# Longer than an election, which a transaction survives; a failed one costs a restore.
+COORDINATOR_SECONDS = 15
+STOP_PATIENCE_SECONDS = 15
+
+_COMMIT = "commit a transaction"
 
 Record = tuple[bytes | None, bytes | None]
 
@@ -18,74 +27,120 @@ class TransactionFailed(Exception):
 
 
 class Transactions:
-    """A transactional producer that waits out an outage.
+    """A transactional producer. Once `stop` is set, it gives up on a cluster that is silent."""
 
-    `waiting` is called between attempts, and may raise to give up.
-    """
-
-    def __init__(self, clients: Clients, waiting: Callable[[], None]) -> None:
+    def __init__(self, clients: Clients, watchdog: Watchdog, stop: threading.Event) -> None:
         self._clients = clients
-        self._waiting = waiting
-        self._producer: Producer = clients.producer()
+        self._watchdog = watchdog
+        self._stop = stop
+        self._producers: list[Producer] = []  # the one in use, if any
+        self._progress_at = time.monotonic()
+        self._stop_seen_at: float | None = None
 
     def start(self) -> None:
-        """Register with the cluster, which settles whatever this worker had left open."""
-        self._insist(self._producer.init_transactions)
+        """Register a new producer, which settles whatever this worker had left open.
 
-    def restart(self) -> None:
-        """Recover from a failure. Unlike an abort, this also works after a time-out fenced us."""
-        self._producer.purge(blocking=False)
-        self._producer = self._clients.producer()
-        self.start()
+        Unlike an abort, this also works after a time-out fenced us, or with a call still stuck.
+        """
+
+        def attempt() -> None:
+            self.close()
+            self._producers = [self._clients.producer()]
+            self._ask(lambda producer: producer.init_transactions(COORDINATOR_SECONDS - 1))
+
+        self._watchdog.retrying("reach the transaction coordinator", attempt, self._stop)
+
+    def close(self) -> None:
+        """Let go of the producer, and of whatever it has not sent."""
+        if self._producers:
+            with suppress(KafkaException):
+                self._producers[0].purge(blocking=False)
+        old, self._producers = self._producers, []
+        discard(old)
 
     @contextmanager
     def committing(self, offsets: list[TopicPartition], membership: Any) -> Iterator[None]:
         """Commit what the block sends with `offsets`, provided that `membership` still stands."""
+        self._progressed()
         try:
-            self._producer.begin_transaction()
-            yield
-            self._insist(self._producer.send_offsets_to_transaction, offsets, membership)
-            self._insist(self._producer.commit_transaction)
-        except KafkaException as error:
+            with self._watchdog.waiting(_COMMIT):
+                self._producers[0].begin_transaction()
+                yield
+                self._drain(0)
+                # With a timeout of their own, these would fail a transaction that can still commit.
+                self._ask(lambda p: p.send_offsets_to_transaction(offsets, membership, -1))
+                self._ask(lambda producer: producer.commit_transaction(-1))
+        except (KafkaException, Unavailable) as error:
             self.serve_logs()
-            cause = self._first_cause(error.args[0])
-            if cause.code() in DENIED:
-                raise KafkaException(cause) from error
-            raise TransactionFailed(cause.str()) from error
+            cause = self._first_cause(error)
+            if code_of(cause) in DENIED:
+                raise cause from None
+            raise TransactionFailed(reason_of(cause)) from None
 
     def send(self, topic: str, partition: int, records: Iterable[Record], **extra: Any) -> None:
         """Add records, as (key, value), to the open transaction."""
-        produce = self._producer.produce
+        produce = self._producers[0].produce
         for key, value in records:
             while True:
                 try:
                     produce(topic, value, key, partition, **extra)
                     break
-                except BufferError:
-                    self._waiting()
-                    self._producer.flush(0.01)
+                except BufferError:  # Back-pressure, and no outage as long as the queue moves.
+                    self._drain(len(self._producers[0]) // 2)
+        self._progressed()
 
     def serve_logs(self) -> None:
         """librdkafka queues its log lines until it is polled."""
         # A fenced producer raises here too, but only a transaction can recover from that.
         with suppress(KafkaException):
-            self._producer.poll(0)
+            self._producers[0].poll(0)
 
-    def _first_cause(self, error: KafkaError) -> KafkaError:
+    def _drain(self, most: int) -> None:
+        """Wait until at most so many records are on their way."""
+        producer, limit = self._producers[0], self._clients.transaction_seconds + 1
+        self._progressed()
+        queued = len(producer)
+        while (left := producer.flush(0.05)) > most:
+            if left < queued:
+                queued = left
+                self._progressed()
+            elif time.monotonic() - self._progress_at > limit:
+                raise Unavailable(f"no broker took {left} records within {limit:g} s")
+            self._obey_stop()
+        self._progressed()
+
+    def _ask(self, call: Callable[[Producer], None]) -> None:
+        def meanwhile() -> None:
+            self.serve_logs()
+            self._obey_stop()
+
+        producer = self._producers[0]
+        within(COORDINATOR_SECONDS, lambda: call(producer), meanwhile)
+
+    def _progressed(self) -> None:
+        self._progress_at = time.monotonic()
+        self._watchdog.progressed(_COMMIT)
+
+    def _obey_stop(self) -> None:
+        if not self._stop.is_set():
+            return
+        self._stop_seen_at = self._stop_seen_at or time.monotonic()
+        if time.monotonic() - max(self._stop_seen_at, self._progress_at) > STOP_PATIENCE_SECONDS:
+            raise unsaved_stop(self._clients.options.bootstrap_servers)
+
+    def _first_cause(self, error: Exception) -> Exception:
         """A call overtaken by a failure says only "erroneous state"; the next call says why."""
-        if error.code() == KafkaError._STATE:
+        if code_of(error) == KafkaError._STATE:
             try:
-                self._producer.begin_transaction()
+                self._producers[0].begin_transaction()
             except KafkaException as stored:
-                return stored.args[0]
+                return stored
         return error
 
-    def _insist(self, call: Callable[..., None], *arguments: Any) -> None:
-        while True:
-            try:
-                return call(*arguments, _CALL_SECONDS)
-            except KafkaException as error:
-                if not error.args[0].retriable():
-                    raise
-            self.serve_logs()
-            self._waiting()
+
+def unsaved_stop(servers: str) -> BrokerError:
+    """The error of a worker that is told to stop during an outage."""
+    return BrokerError(
+        f"stopped without a last checkpoint, as {servers} does not answer; "
+        "nothing is lost, and the next start replays from the one before"
+    )

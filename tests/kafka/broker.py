@@ -25,7 +25,7 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 
-from streamdepth.kafka.clients import TRANSIENT
+from streamdepth.kafka.errors import is_permanent
 
 POM = Path(__file__).with_name("pom.xml")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "streamdepth"
@@ -40,7 +40,10 @@ controller.quorum.bootstrap.servers=127.0.0.1:{controller}
 listeners=PLAINTEXT://127.0.0.1:{plain},LOGIN://127.0.0.1:{login},CONTROLLER://127.0.0.1:{controller}
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,LOGIN:SASL_SSL,CONTROLLER:PLAINTEXT
 controller.listener.names=CONTROLLER
-listener.name.login.sasl.enabled.mechanisms=PLAIN
+listener.name.login.sasl.enabled.mechanisms=PLAIN,OAUTHBEARER
+listener.name.login.oauthbearer.sasl.jaas.config=\
+org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required \
+unsecuredLoginStringClaim_sub="broker";
 listener.name.login.plain.sasl.jaas.config=\
 org.apache.kafka.common.security.plain.PlainLoginModule required user_{username}="{password}";
 listener.name.login.ssl.keystore.location={folder}/keys.p12
@@ -85,7 +88,7 @@ def answers(request):
         try:
             return [{asked: future.result() for asked, future in request().items()}]
         except KafkaException as error:
-            if error.args[0].code() not in TRANSIENT:
+            if is_permanent(error):
                 raise
 
     return wait_for(attempt, "the broker to answer")[0]
@@ -119,51 +122,42 @@ def _make_certificate(path):
         subprocess.run([*keytool, *action], check=True, capture_output=True)
 
 
-class Broker:
-    """One node in KRaft mode, with a plain listener and one that asks for TLS and a login."""
+class Node:
+    """One Kafka process, which keeps its data from one start to the next."""
 
-    def __init__(self, folder, java_options=("-Xmx512m", "-XX:TieredStopAtLevel=1")):
-        plain, login, controller = free_ports(3)
-        self.servers = f"127.0.0.1:{plain}"
-        self.login_servers = f"127.0.0.1:{login}"
-        self.certificate = Path(folder, "broker.pem")
-        self._java = ["java", *java_options, "-XX:+UseSerialGC", "-cp", f"{JARS}/*"]
-        self._log = Path(folder, "broker.log")
+    def __init__(self, folder, properties, java_options):
+        self.java = ["java", *java_options, "-XX:+UseSerialGC", "-cp", f"{JARS}/*"]
+        self.log = Path(folder, "broker.log")
+        self.process = None
         self._properties = Path(folder, "server.properties")
-        ports = {"plain": plain, "login": login, "controller": controller}
-        self._properties.write_text(
-            PROPERTIES.format(folder=folder, username=USERNAME, password=PASSWORD, **ports)
-        )
+        self._properties.write_text(properties)
 
-    def __enter__(self):
+    def format(self, cluster_id, *flags):
         _fetch_jars()
-        _make_certificate(self.certificate)
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        tool = ["kafka.tools.StorageTool", "format", "--standalone", f"--cluster-id={cluster}"]
-        subprocess.run(
-            [*self._java, *tool, "-c", self._properties], check=True, capture_output=True
-        )
-        self.start()
-        return self
-
-    def __exit__(self, *error):
-        self.kill()
+        tool = ["kafka.tools.StorageTool", "format", *flags, f"--cluster-id={cluster_id}"]
+        subprocess.run([*self.java, *tool, "-c", self._properties], check=True, capture_output=True)
 
     def start(self):
-        with self._log.open("ab") as log:
-            self._process = subprocess.Popen(
-                [*self._java, "kafka.Kafka", self._properties], stdout=log, stderr=log
-            )
-        self.admin = AdminClient(self.settings(**{"reconnect.backoff.max.ms": 200}))
-        try:
-            wait_for(self._is_up, "the broker to start")
-        except BaseException:
-            self.kill()
-            raise
+        with self.log.open("ab") as log:
+            command = [*self.java, "kafka.Kafka", self._properties]
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+
+    @property
+    def running(self):
+        return self.process is not None and self.process.poll() is None
 
     def kill(self):
-        self._process.kill()
-        self._process.wait()
+        if self.process is not None:
+            self.process.kill()
+            self.process.wait()
+
+
+def new_cluster_id():
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
+class Administered:
+    """What the tests ask of one broker or of several, through `servers` and `admin`."""
 
     def settings(self, **more):
         return {"bootstrap.servers": self.servers, "log_level": 0, **more}
@@ -190,7 +184,7 @@ class Broker:
 
     def topic_setting(self, name, setting):
         topic = ConfigResource(ResourceType.TOPIC, name)
-        return self.admin.describe_configs([topic])[topic].result()[setting].value
+        return answers(lambda: self.admin.describe_configs([topic]))[topic][setting].value
 
     def partitions(self, name):
         topic = self.admin.list_topics(timeout=30).topics.get(name)
@@ -201,10 +195,45 @@ class Broker:
         asked = {TopicPartition(name, n): OffsetSpec.latest() for n in range(self.partitions(name))}
         level = IsolationLevel.READ_UNCOMMITTED
         found = answers(lambda: self.admin.list_offsets(asked, isolation_level=level))
-        return {place.partition: end.offset for place, end in found.items()}
+        ends = {place.partition: end.offset for place, end in found.items()}
+        return ends if min(ends.values(), default=0) >= 0 else self.ends(name)
+
+
+class Broker(Administered):
+    """One node in KRaft mode, with a plain listener and one that asks for TLS and a login."""
+
+    def __init__(self, folder, java_options=("-Xmx512m", "-XX:TieredStopAtLevel=1")):
+        plain, login, controller = free_ports(3)
+        self.servers = f"127.0.0.1:{plain}"
+        self.login_servers = f"127.0.0.1:{login}"
+        self.certificate = Path(folder, "broker.pem")
+        ports = {"plain": plain, "login": login, "controller": controller}
+        properties = PROPERTIES.format(folder=folder, username=USERNAME, password=PASSWORD, **ports)
+        self._node = Node(folder, properties, java_options)
+
+    def __enter__(self):
+        _make_certificate(self.certificate)
+        self._node.format(new_cluster_id(), "--standalone")
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.kill()
+
+    def start(self):
+        self._node.start()
+        self.admin = AdminClient(self.settings(**{"reconnect.backoff.max.ms": 200}))
+        try:
+            wait_for(self._is_up, "the broker to start")
+        except BaseException:
+            self.kill()
+            raise
+
+    def kill(self):
+        self._node.kill()
 
     def _is_up(self):
-        assert self._process.poll() is None, self._log.read_text()[-3000:]
+        assert self._node.running, self._node.log.read_text()[-3000:]
         try:
             return bool(self.admin.list_topics(timeout=0.5).brokers)
         except KafkaException:

@@ -104,12 +104,18 @@ class Job:
         self.group = f"job-{uuid.uuid4().hex[:8]}"
         self.input, self.output = f"{self.group}-in", f"{self.group}-out"
         self.state, self.dead = f"{self.group}-state", f"{self.group}-dead-letters"
+        self.incident = f"{self.group}-incidents"
         broker.create_topic(self.input, workload.PARTITIONS)
 
-    def configure(self, detector=None, monitor=None, input=None, client=None, **kafka):
-        tables = {
+    def configure(
+        self, detector=None, monitor=None, series=None, input=None, client=None, tables=(), **kafka
+    ):
+        depth = {
             "detector": workload.DETECTOR | (detector or {}),
             "monitor": workload.MONITOR | (monitor or {}),
+        }
+        own = {
+            **(depth if series is None else {"series": series}),
             "input": input or {},
             "metrics": {"port": 0},
             "kafka": {
@@ -125,7 +131,7 @@ class Job:
             },
         }
         path = self.folder / f"{self.group}-{len(self.workers)}.toml"
-        path.write_text(tomli_w.dumps(tables))
+        path.write_text(tomli_w.dumps(own | dict(tables)))
         return path
 
     def start(self, fault=None, environment=None, **options):
@@ -208,6 +214,9 @@ class Job:
 
     def verdicts(self):
         return [json.loads(message.value()) for message in self.read(self.output)]
+
+    def incidents(self):
+        return [json.loads(message.value()) for message in self.read(self.incident)]
 
     def dead_letters(self):
         return [

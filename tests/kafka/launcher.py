@@ -13,7 +13,7 @@ import confluent_kafka
 import streamdepth.kafka.service  # noqa: F401
 from streamdepth import DepthMonitor, cli
 from streamdepth.kafka import clients
-from streamdepth.kafka.scoring import Scorer
+from streamdepth.kafka.scoring import RecordProcessor
 from streamdepth.run.engine import compile_kernels
 
 compile_kernels(DepthMonitor())
@@ -61,12 +61,18 @@ def _inject(fault):
             super().commit_transaction(*arguments)
             fault.reach(f"{self.kind} committed")
 
-    def learn(self, messages, learn=Scorer.learn):
+    def learn(self, messages, learn=RecordProcessor.learn):
         learn(self, messages)
         fault.reach("replay")
 
-    clients.Producer = Producer
-    Scorer.learn = learn
+    class Consumer(confluent_kafka.Consumer):
+        def assign(self, places):
+            super().assign(places)
+            if places:
+                fault.reach("restore")
+
+    clients.Producer, clients.Consumer = Producer, Consumer
+    RecordProcessor.learn = learn
 
 
 def consume(config, log, fault, environment):

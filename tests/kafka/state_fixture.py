@@ -12,7 +12,7 @@ from confluent_kafka import Message
 from streamdepth.config.loading import Config
 from streamdepth.kafka.checkpoint import FORMAT
 from streamdepth.kafka.recipe import Recipe
-from streamdepth.kafka.resume import Found, resume
+from streamdepth.kafka.starting_point import ClusterState, start_partition
 from tests.kafka.workload import DETECTOR, MAX_KEYS, MONITOR, RECORDS
 
 FOLDER = Path(__file__).with_name("fixtures")
@@ -36,7 +36,9 @@ def as_messages(pairs, start=0):
 def restored(config, records=(), commit=None):
     """Partition 0 of 1, from the records of its state partition in the order written."""
     latest = {key: value for key, value in dict(records).items() if value is not None}
-    return resume(config.kafka, Recipe.of(config), Found(0, 1, 0, 10**6, commit, latest))
+    return start_partition(
+        config.kafka, Recipe.of(config), ClusterState(0, 1, 0, 10**6, commit, latest)
+    )
 
 
 def write():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from streamdepth.kafka import checkpoint
-from streamdepth.kafka.checkpoint import Note
+from streamdepth.kafka.checkpoint import CommitMetadata
 from streamdepth.kafka.errors import StateError
 from streamdepth.kafka.partition import Commit
 from streamdepth.kafka.recipe import Recipe
@@ -37,8 +37,10 @@ def partition():
 def test_a_checkpoint_of_each_format_opens_and_goes_on(version):
     fixture = state_fixture.read(state_fixture.FOLDER / f"state-{version}.msgpack.gz")
     config = configuration(detector=fixture["detector"], monitor=fixture["monitor"])
-    partition = restored(config, fixture["records"], Commit(COMMITTED, Note.parse(fixture["note"])))
-    assert (partition.position, partition.unclaimed) == (SAVED, False)
+    partition = restored(
+        config, fixture["records"], Commit(COMMITTED, CommitMetadata.parse(fixture["note"]))
+    )
+    assert (partition.position, partition.must_checkpoint) == (SAVED, False)
     new = partition.replay(as_messages(fixture["input"], SAVED), END)
     found = [json.loads(value) for _, value in partition.score(new, END).verdicts]
     assert sum(each["status"] == "ok" for each in found) > 40

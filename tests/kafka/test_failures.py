@@ -10,6 +10,7 @@ from streamdepth.config.loading import load_config
 from streamdepth.kafka.assignment import Assignment
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.metrics import Metrics
+from streamdepth.kafka.watchdog import Watchdog
 from tests.kafka.broker import wait_for
 from tests.kafka.launcher import Fault
 from tests.kafka.workload import HALF, PARTITIONS, RECORDS
@@ -133,7 +134,7 @@ def test_a_restore_waits_behind_an_open_transaction(job, undisturbed):
     first.stop()
     job.feed(RECORDS[HALF:])
     second = job.start()
-    second.logged(r"state\[0\]: waiting for an open transaction")
+    second.logged(r"state\[0\] is held by an open transaction")
     wait_for(lambda: job.committed()[1] == job.ends(job.input)[1], "the other partitions to go on")
     assert job.committed()[0] == HALF // PARTITIONS
     assert second.get("/readyz")[0] == 503
@@ -209,7 +210,9 @@ def test_checkpoints_that_can_never_commit_end_the_worker_although_its_batches_c
 def test_leaving_while_an_assignment_is_on_its_way(job):
     options = load_config(job.configure()).kafka
     restores = []
-    assignment = Assignment(Clients(options), restores.append, Metrics())
+    assignment = Assignment(
+        Clients(options), lambda *asked: restores.append(asked), Metrics(), Watchdog(Metrics(), str)
+    )
     wait_for(lambda: any(each.assignment.topic_partitions for each in job.members()), "the group")
     assignment.close()
     assert restores == job.members() == []

@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Found:
+class ClusterState:
     """What the cluster holds for one of `partitions`. Its input spans `first` to `end`."""
 
     number: int
@@ -26,12 +26,12 @@ class Found:
     records: StateRecords
 
 
-def resume(options: KafkaOptions, recipe: Recipe, found: Found) -> Partition:
+def start_partition(options: KafkaOptions, recipe: Recipe, found: ClusterState) -> Partition:
     """The partition, ready to replay, or a `StateError` if it cannot go on exactly."""
     place = f"{options.input_topic}[{found.number}]"
     generations = {key: generation_of(key) for key in found.records}
     ours = {key: found.records.pop(key) for key, own in generations.items() if own is not None}
-    note = found.commit.note if found.commit else None
+    note = found.commit.metadata if found.commit else None
     newest = max([note.generation if note else 0, *filter(None, generations.values())])
     if newest > options.generation:
         raise StateError(
@@ -60,7 +60,7 @@ def resume(options: KafkaOptions, recipe: Recipe, found: Found) -> Partition:
     return Partition(options, found.number, models, position, commit)
 
 
-def _fresh_start(place: str, found: Found) -> int:
+def _fresh_start(place: str, found: ClusterState) -> int:
     if found.commit is None:
         return found.first
     if found.first <= found.commit.offset <= found.end:
@@ -70,7 +70,7 @@ def _fresh_start(place: str, found: Found) -> int:
 
 
 def _require_same_job(
-    place: str, options: KafkaOptions, recipe: Recipe, found: Found, manifest: Manifest
+    place: str, options: KafkaOptions, recipe: Recipe, found: ClusterState, manifest: Manifest
 ) -> None:
     afresh = start_afresh(options.generation)
     if manifest.input_topic != options.input_topic:
@@ -95,7 +95,9 @@ def repartitioned(options: KafkaOptions, before: int, now: int) -> StateError:
     )
 
 
-def _replay_span(place: str, options: KafkaOptions, found: Found, saved: int) -> tuple[int, Commit]:
+def _replay_span(
+    place: str, options: KafkaOptions, found: ClusterState, saved: int
+) -> tuple[int, Commit]:
     afresh = start_afresh(options.generation)
     commit = found.commit
     if commit is None or commit.offset < saved:
@@ -109,13 +111,13 @@ def _replay_span(place: str, options: KafkaOptions, found: Found, saved: int) ->
             f"{place}: the committed offset {commit.offset} is past the end, {found.end}, "
             f"as if the topic had been made again; {afresh}"
         )
-    if commit.note is not None and commit.note.checkpoint_offset != saved:
+    if commit.metadata is not None and commit.metadata.checkpoint_offset != saved:
         raise SnapshotError(
-            f"found one of offset {saved}, expected {commit.note.checkpoint_offset}"
+            f"found one of offset {saved}, expected {commit.metadata.checkpoint_offset}"
         )
     if found.first <= saved:
         return saved, commit
-    if commit.note is not None:
+    if commit.metadata is not None:
         raise StateError(
             f"{place}: the models need the records from offset {saved}, but retention has deleted "
             f"those before {found.first}; {accept_gap(options.generation)}"

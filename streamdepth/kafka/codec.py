@@ -1,40 +1,66 @@
 """How record values are written on the wire."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
+from confluent_kafka import Message
 
-from streamdepth.errors import InputError
+from streamdepth.config.loading import Config
+from streamdepth.errors import ConfigError, InputError
 from streamdepth.input.records import decode
+from streamdepth.kafka.unknown_schemas import UnknownSchemas
+
+Decoded = tuple[list[object], dict[int, str]]
+
+_FRAMED = (
+    "found the first byte of a Schema Registry record, expected JSON; "
+    "if it is one, set schema_registry.url"
+)
 
 
-class Codec(Protocol):
-    """Turns values into plain objects and back. Another format needs only these two methods."""
-
-    def decode(self, values: Sequence[bytes]) -> tuple[list[object], dict[int, str]]:
-        """An object for each value, and by position why any of them cannot be read."""
-
-    def encode(self, verdicts: Sequence[dict[str, Any]]) -> list[bytes]:
-        """A value for each verdict."""
-
-
-class JsonCodec:
+class Codec:
     """One JSON object in each value, read as a line of a JSON Lines file would be."""
 
     def __init__(self) -> None:
         self._encode = msgspec.json.Encoder().encode
 
-    def decode(self, values: Sequence[bytes]) -> tuple[list[object], dict[int, str]]:
+    def decode(self, messages: Sequence[Message], unknown: UnknownSchemas) -> Decoded:
+        """An object for each record of one partition, and by position why any cannot be read.
+
+        A codec that needs a server raises `Unavailable`, to be called again with the same records.
+        """
         objects: list[object] = []
         problems = {}
-        for value in values:
+        for value in map(Message.value, messages):
             try:
-                objects.append(decode(value))
+                objects.append(decode(value or b""))
             except InputError as error:
-                problems[len(objects)] = str(error)
+                framed = value and value[0] <= 1
+                problems[len(objects)] = f"{error}; {_FRAMED}" if framed else str(error)
                 objects.append(None)
         return objects, problems
 
-    def encode(self, verdicts: Sequence[dict[str, Any]]) -> list[bytes]:
+    def encode(self, verdicts: Sequence[Any]) -> list[bytes]:
+        """A value for each verdict or incident event."""
         return list(map(self._encode, verdicts))
+
+
+class JsonCodec(Codec):
+    """Takes bare values."""
+
+    def decode(self, values: Sequence[bytes]) -> Decoded:  # type: ignore[override]
+        return super().decode([Message(value=value) for value in values], UnknownSchemas())
+
+
+def codec_for(config: Config) -> Codec:
+    """The codec that a configuration asks for. Nothing connects yet."""
+    if config.schema_registry is None:
+        return Codec()
+    try:
+        from streamdepth.kafka.registry.codec import RegistryCodec
+    except ImportError as error:
+        raise ConfigError(
+            f"[schema_registry] needs an extra ({error}): pip install 'streamdepth[registry]'"
+        ) from None
+    return RegistryCodec(config.schema_registry)

@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from streamdepth.config.input import InputOptions
 from streamdepth.config.kafka import KafkaOptions, MetricsOptions
+from streamdepth.config.registry import RegistryOptions
 from streamdepth.errors import ConfigError
 from streamdepth.options import DetectorOptions, MonitorOptions, Table
 from streamdepth.series.options import SeriesOptions
@@ -29,6 +30,7 @@ class Config(Table):
     series: SeriesOptions | None = None
     input: InputOptions = InputOptions()
     kafka: KafkaOptions | None = None
+    schema_registry: RegistryOptions | None = None
     metrics: MetricsOptions = MetricsOptions()
 
     @property
@@ -58,6 +60,7 @@ class _Environment(BaseSettings):
     series: SeriesOptions
     input: InputOptions
     kafka: KafkaOptions
+    schema_registry: RegistryOptions
     metrics: MetricsOptions
 
 

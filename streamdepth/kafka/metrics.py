@@ -4,7 +4,7 @@ import logging
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
@@ -21,10 +21,12 @@ from prometheus_client import (
 
 from streamdepth.config.kafka import MetricsOptions
 from streamdepth.errors import ConfigError
+from streamdepth.incidents import IncidentEvent
+from streamdepth.kafka.partition_metrics import PartitionCollector, Standing, count_incidents
 
 logger = logging.getLogger(__name__)
 
-STALL_SECONDS = 300
+STALL_SECONDS = 120
 _SLOW_BUCKETS = (0.1, 0.3, 1, 3, 10, 30, 100, 300)
 
 
@@ -38,10 +40,12 @@ class Metrics:
         self.records = Counter("records", "Input records committed", **own)
         self.alerts = Counter("alerts", "Anomalies committed", **own)
         self.dead_letters = Counter("dead_letters", "Dead letters committed", **own)
+        self.late_records = Counter("late_records", "Dead letters of a closed interval", **own)
+        self._incidents = Counter("incidents", "Incidents opened", ["kind", "severity"], **own)
         self.evictions = Counter("evictions", "Models dropped by max_keys", **own)
         self.failed_transactions = Counter("failed_transactions", "Transactions that failed", **own)
-        self.lag = Gauge("lag", "Offsets not yet read", ["partition"], **own)
-        self.models = Gauge("models", "Models in memory", ["partition"], **own)
+        self.lag = Gauge("lag", "Offsets not yet read", ["partition"], registry=None)
+        self.models = Gauge("models", "Models in memory", ["partition"], registry=None)
         self.batch_seconds = Histogram("batch_seconds", "Time to score and commit a batch", **own)
         self.checkpoint_seconds = Histogram(
             "checkpoint_seconds", "Time to write a checkpoint", buckets=_SLOW_BUCKETS, **own
@@ -49,16 +53,39 @@ class Metrics:
         self.restore_seconds = Histogram(
             "restore_seconds", "Time to load and replay a partition", buckets=_SLOW_BUCKETS, **own
         )
+        self._standings: dict[int, Standing] = {}
+        self.registry.register(PartitionCollector(self._standings))
         self.ready = False
+        Gauge("ready", "1 while /readyz answers 200", **own).set_function(lambda: self.ready)
         self.beat()
 
+    def show_partition(self, number: int, lag: int, models: int, last_record: float | None) -> None:
+        """Where a partition stands. `last_record` is its newest record's time in Unix seconds."""
+        incidents = self._standings.get(number, Standing()).incidents
+        self._standings[number] = Standing(lag, models, last_record, incidents)
+
+    def show_incidents(self, number: int, events: Iterable[IncidentEvent]) -> None:
+        """The opening events of all that is open in a partition's committed output."""
+        standing = self._standings.get(number, Standing())
+        self._standings[number] = standing._replace(incidents=count_incidents(events))
+
+    def drop_partition(self, number: int) -> None:
+        """Say nothing more of a partition, which another worker may now hold."""
+        self._standings.pop(number, None)
+
+    def count_events(self, events: Iterable[IncidentEvent]) -> None:
+        """Count the openings among events that have been committed."""
+        for event in events:
+            if event.event == "opened":
+                self._incidents.labels(event.kind, event.severity).inc()
+
     def beat(self) -> None:
-        """Note that the worker's loop is turning."""
+        """Note that the worker makes progress."""
         self._last_beat = time.monotonic()
 
     @property
     def alive(self) -> bool:
-        """Whether the loop has turned lately."""
+        """Whether the worker has made progress lately."""
         return time.monotonic() - self._last_beat < STALL_SECONDS
 
 

@@ -25,8 +25,8 @@ from streamdepth.config.loading import load_config
 from streamdepth.kafka.assignment import LINGER_SECONDS
 from streamdepth.kafka.checkpoint import CommitMetadata
 from streamdepth.kafka.clients import Clients
+from streamdepth.kafka.model_spec import ModelSpec
 from streamdepth.kafka.models import Models
-from streamdepth.kafka.recipe import Recipe
 from tests.kafka.broker import Broker, wait_for
 from tests.kafka.job import PROCESSES, Job
 from tests.kafka.workload import PARTITIONS
@@ -61,12 +61,12 @@ class DefaultJob(Job):
     def plant_models(self, keys, replayed=0):
         """Write a checkpoint in which each key has a full window, and `replayed` records follow."""
         config = load_config(self.configure())
-        recipe, producer = Recipe.of(config), Producer(self.broker.settings())
-        warm = Models(config.kafka, recipe).fleet
+        spec, producer = ModelSpec.of(config, config.kafka), Producer(self.broker.settings())
+        warm = Models(config.kafka, spec).fleet
         warm.judge(Batch(NAMES, ROWS[-3000:], ["warm"] * 3000))
         self.broker.create_topic(self.state, PARTITIONS, {"cleanup.policy": "compact"})
         for partition in range(PARTITIONS):
-            models = Models(config.kafka, recipe)
+            models = Models(config.kafka, spec)
             for key in key_names(keys, partition):
                 models.fleet[key] = warm["warm"]
             for key, value in models.checkpoint(0, PARTITIONS):

@@ -51,13 +51,13 @@ def _topic_name(name: str) -> str:
 Topic = Annotated[str, AfterValidator(_topic_name)]
 
 
-def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     """TOML reads `a.b` as nested tables, and the environment spells it `A_B`."""
     for part, value in table.items():
         name = prefix + str(part).lower().replace("_", ".")
         name = _WITH_UNDERSCORES.get(name, name)
         if isinstance(value, Mapping):
-            yield from _dotted(value, f"{name}.")
+            yield from dotted(value, f"{name}.")
         elif isinstance(value, bool):
             yield name, str(value).lower()
         elif isinstance(value, str | int | float):
@@ -126,7 +126,7 @@ class KafkaOptions(Table):
     def _read_client(cls, table: Any) -> dict[str, str]:
         if not isinstance(table, Mapping):
             raise ValueError("expected a table of librdkafka settings")
-        settings = dict(_dotted(table))
+        settings = dict(dotted(table))
         objections = [_objection(name, value) for name, value in settings.items()]
         if any(objections):
             raise ValueError("; ".join(filter(None, objections)))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, field_serializer, field_validator, model_validator
 
-from streamdepth.config.kafka import MASK, _dotted
+from streamdepth.config.kafka import MASK, dotted
 from streamdepth.options import Table
 
 _SECRET = re.compile(r"password|secret|user\.info|token$|proxy")
@@ -54,7 +54,7 @@ class RegistryOptions(Table):
     def _read_client(cls, table: Any) -> dict[str, str]:
         if not isinstance(table, Mapping):
             raise ValueError("expected a table of settings for the registry's client")
-        settings = dict(_dotted(table))
+        settings = dict(dotted(table))
         for name in sorted(settings.keys() & _RESERVED):
             raise ValueError(f"{name} may not be set ({_RESERVED[name]}); remove it")
         return settings

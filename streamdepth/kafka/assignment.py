@@ -79,11 +79,16 @@ class Assignment:
                 self._reader.incremental_assign([self._place(number, partition.position)])
         for number, partition in self.active.items():
             _, end = self._reader.get_watermark_offsets(self._place(number), cached=True)
-            self._metrics.lag.labels(number).set(max(0, end - partition.position))
-            self._metrics.models.labels(number).set(len(partition.models.fleet))
+            self._metrics.show_partition(
+                number,
+                lag=max(0, end - partition.position),
+                models=len(partition.models.fleet),
+                last_record=partition.models.last_record,
+            )
             if number in self._catching_up_since and not partition.replaying:
                 seconds = time.monotonic() - self._catching_up_since.pop(number)
                 self._metrics.restore_seconds.observe(seconds)
+                self._metrics.show_incidents(number, partition.models.open_incidents())
                 logger.info("%s[%d]: ready in %.1f s", self._options.input_topic, number, seconds)
         self._watchdog.set_serving(self.restored)
 
@@ -175,8 +180,7 @@ class Assignment:
     def _deactivate(self, number: int) -> None:
         del self.active[number]
         self._reader.incremental_unassign([self._place(number)])
-        self._metrics.lag.remove(str(number))
-        self._metrics.models.remove(str(number))
+        self._metrics.drop_partition(number)
 
     def _place(self, number: int, *offset: Any) -> TopicPartition:
         return TopicPartition(self._options.input_topic, number, *offset)

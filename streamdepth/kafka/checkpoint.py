@@ -1,22 +1,26 @@
-"""The stored format: records of the state topic, and the note on a committed offset.
+"""The stored format: records of the state topic, and the metadata on a committed offset.
 
-A record's key is `streamdepth/GENERATION/CHUNK/NAME`, where NAME is `manifest`, `keyless` or
-`key/KEY`. A model is its snapshot, cut into chunks. The manifest is JSON, cut likewise, behind a
-header; it lists each model's chunks and checksum, so that a missing or stale one is noticed.
+A record's key is `streamdepth/GENERATION/CHUNK/NAME`, where NAME is `manifest`, `keyless`,
+`key/KEY` or `section/SECTION`. A model is its snapshot, cut into chunks, and so is a section. The
+manifest is JSON, cut likewise, behind a header; it lists the chunks and the checksum of each of the
+others, so that a missing or stale one is noticed.
+
+A new field or section needs only a default for when it is absent. Raise `FORMAT`, and add a
+migration, when an older release would go wrong by ignoring it.
 """
 
 import re
 import struct
 import zlib
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import msgspec
 
 from streamdepth.errors import SnapshotError
-from streamdepth.kafka.recipe import Recipe
+from streamdepth.run.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 CHUNK_BYTES = 900_000
 
 Key = str | None
@@ -25,24 +29,33 @@ StateRecords = dict[bytes, bytes]
 _HEADER = struct.Struct("<4sHII")  # magic, format, chunks, checksum
 _MAGIC = b"SDKM"
 _GENERATION = re.compile(rb"streamdepth/(\d{1,10})/")
-_METADATA = re.compile(r"streamdepth/(\d+)/(\d+)/(\d+)")
+_METADATA = re.compile(r"streamdepth/(\d+)/(\d+)/(\d+)(?:/([0-9a-f:,]+))?")
 
 
 class Entry(NamedTuple):
-    """What it takes to find a model's records and to trust them."""
+    """What it takes to find the records of a model or a section, and to trust them."""
 
     chunks: int
     checksum: int
 
 
 class Manifest(msgspec.Struct, frozen=True):
-    """One partition's models, least recently seen first, as they were before `offset`."""
+    """One partition as it was before `offset`. Its models are listed least recently seen first."""
 
     input_topic: str
     partitions: int
     offset: int
-    recipe: Recipe
+    settings: Settings
     models: list[tuple[Key, Entry]]
+    sections: dict[str, Entry] = {}
+    first_format: int = FORMAT  # Records are read as they were when the models began.
+    max_keys: int | None = None
+    last_record: float | None = None  # its timestamp, in Unix seconds
+
+    @property
+    def format(self) -> int:
+        """A partition stays in format 1 while it can, so that it can move back to an old worker."""
+        return 1 if self.first_format == 1 and not self.sections else FORMAT
 
 
 class CommitMetadata(NamedTuple):
@@ -51,15 +64,24 @@ class CommitMetadata(NamedTuple):
     generation: int
     checkpoint_offset: int
     records_since: int
+    unknown_schemas: str = ""  # as `UnknownSchemas` writes them
 
     def __str__(self) -> str:
-        return "streamdepth/{}/{}/{}".format(*self)
+        return "streamdepth/{}/{}/{}/{}".format(*self).removesuffix("/")
 
     @classmethod
     def parse(cls, text: str | None) -> "CommitMetadata | None":
         """None where the offset was committed by something else, such as an operator's reset."""
         match = _METADATA.fullmatch(text or "")
-        return cls(*map(int, match.groups())) if match else None
+        return cls(int(match[1]), int(match[2]), int(match[3]), match[4] or "") if match else None
+
+
+def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields | {"settings": fields["recipe"], "first_format": 1}
+
+
+# From each format to the next.
+_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _from_format_1}
 
 
 def generation_of(record_key: bytes) -> int | None:
@@ -68,29 +90,51 @@ def generation_of(record_key: bytes) -> int | None:
     return int(match[1]) if match else None
 
 
-def model_keys(generation: int, key: Key, chunks: int) -> list[bytes]:
-    """The keys of the records that hold a model."""
-    return _record_keys(generation, "keyless" if key is None else f"key/{key}", chunks)
+def model_name(key: Key) -> str:
+    return "keyless" if key is None else f"key/{key}"
 
 
-def model_records(generation: int, key: Key, snapshot: bytes) -> tuple[Entry, StateRecords]:
-    """A model's entry in the manifest, and its records."""
-    chunks = list(_cut(snapshot))
-    records = dict(zip(model_keys(generation, key, len(chunks)), chunks, strict=True))
-    return Entry(len(chunks), zlib.crc32(snapshot)), records
+def section_name(section: str) -> str:
+    return f"section/{section}"
+
+
+def record_keys(generation: int, name: str, chunks: int) -> list[bytes]:
+    """The keys of the records that hold a model or a section."""
+    return [f"streamdepth/{generation}/{chunk}/{name}".encode() for chunk in range(chunks)]
+
+
+def cut(generation: int, name: str, data: bytes) -> tuple[Entry, StateRecords]:
+    """The entry in the manifest for a model or a section, and its records."""
+    chunks = [data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES)]
+    records = dict(zip(record_keys(generation, name, len(chunks)), chunks, strict=True))
+    return Entry(len(chunks), zlib.crc32(data)), records
+
+
+def take(generation: int, name: str, entry: Entry, records: StateRecords) -> bytes:
+    """Remove the records of a model or a section from `records`, and join them."""
+    try:
+        data = b"".join(records.pop(key) for key in record_keys(generation, name, entry.chunks))
+    except KeyError:
+        raise SnapshotError(f"{_described(name)} is missing") from None
+    if zlib.crc32(data) != entry.checksum:
+        raise SnapshotError(f"{_described(name)} is damaged")
+    return data
 
 
 def manifest_records(generation: int, manifest: Manifest) -> StateRecords:
     """The records that hold a manifest."""
-    text = msgspec.json.encode(manifest)
-    chunks = list(_cut(text))
-    chunks[0] = _HEADER.pack(_MAGIC, FORMAT, len(chunks), zlib.crc32(text)) + chunks[0]
-    return dict(zip(_record_keys(generation, "manifest", len(chunks)), chunks, strict=True))
+    fields = msgspec.structs.asdict(manifest)
+    if manifest.format == 1:
+        fields["recipe"] = fields.pop("settings")
+    entry, records = cut(generation, "manifest", msgspec.json.encode(fields))
+    first = next(iter(records))
+    records[first] = _HEADER.pack(_MAGIC, manifest.format, *entry) + records[first]
+    return records
 
 
 def read_manifest(generation: int, records: StateRecords) -> Manifest:
     """The manifest among `records`, which are left as they are."""
-    (first,) = _record_keys(generation, "manifest", 1)
+    (first,) = record_keys(generation, "manifest", 1)
     if first not in records:
         raise SnapshotError("the manifest is missing")
     head = records[first]
@@ -101,27 +145,16 @@ def read_manifest(generation: int, records: StateRecords) -> Manifest:
         raise SnapshotError(
             f"found format {version}, from a newer release, expected at most {FORMAT}; upgrade"
         )
-    keys = _record_keys(generation, "manifest", min(chunks, len(records)))
+    keys = record_keys(generation, "manifest", min(chunks, len(records)))
     text = b"".join(records.get(key, b"") for key in keys)[_HEADER.size :]
-    if zlib.crc32(text) != checksum:
+    if version < 1 or zlib.crc32(text) != checksum:
         raise SnapshotError("the manifest is damaged")
-    return msgspec.json.decode(text, type=Manifest)
+    fields = msgspec.json.decode(text)
+    for older in range(version, FORMAT):
+        fields = _MIGRATIONS[older](fields)
+    return msgspec.convert(fields, Manifest)
 
 
-def take_snapshot(generation: int, key: Key, stored: Entry, records: StateRecords) -> bytes:
-    """Remove a model's records from `records`, and join them."""
-    try:
-        snapshot = b"".join(records.pop(k) for k in model_keys(generation, key, stored.chunks))
-    except KeyError:
-        raise SnapshotError(f"the model of key {key!r} is missing") from None
-    if zlib.crc32(snapshot) != stored.checksum:
-        raise SnapshotError(f"the model of key {key!r} is damaged")
-    return snapshot
-
-
-def _record_keys(generation: int, name: str, chunks: int) -> list[bytes]:
-    return [f"streamdepth/{generation}/{chunk}/{name}".encode() for chunk in range(chunks)]
-
-
-def _cut(blob: bytes) -> Iterator[bytes]:
-    return (blob[start : start + CHUNK_BYTES] for start in range(0, len(blob), CHUNK_BYTES))
+def _described(name: str) -> str:
+    kind, _, rest = name.partition("/")
+    return f"the {kind} {rest!r}" if kind == "section" else f"the model of key {rest or None!r}"

@@ -46,13 +46,6 @@ class Codec:
         return list(map(self._encode, verdicts))
 
 
-class JsonCodec(Codec):
-    """Takes bare values."""
-
-    def decode(self, values: Sequence[bytes]) -> Decoded:  # type: ignore[override]
-        return super().decode([Message(value=value) for value in values], UnknownSchemas())
-
-
 def codec_for(config: Config) -> Codec:
     """The codec that a configuration asks for. Nothing connects yet."""
     if config.schema_registry is None:

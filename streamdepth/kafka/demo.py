@@ -16,8 +16,9 @@ from streamdepth.config.loading import Config
 from streamdepth.kafka import pumps
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.cluster import Cluster
+from streamdepth.kafka.codec import Codec
 from streamdepth.kafka.metrics import Metrics
-from streamdepth.kafka.recipe import Recipe
+from streamdepth.kafka.model_spec import ModelSpec
 from streamdepth.kafka.starting_point import start_partition
 from streamdepth.kafka.watchdog import Watchdog
 from streamdepth.kafka.worker import Worker
@@ -47,12 +48,15 @@ def run() -> None:
     for fault in pumps.FAULTS:
         print(f"  step {fault.start}  {fault.pump}  {fault.sensor} {fault.shift:+}")
     print("Starting the service (a first run compiles its kernels)...", flush=True)
-    recipe = Recipe.of(Config.checked(_SETTINGS, "demo"))
-    compile_kernels(recipe.build_monitor())
+    spec = ModelSpec.of(Config.checked(_SETTINGS, "demo"), options)
+    compile_kernels(spec.settings.build_monitor())
 
     clients, stop = Clients(options), threading.Event()
     partitions, metrics = dict.fromkeys(options.topics.values(), _PARTITIONS), Metrics()
-    start, watchdog = partial(start_partition, options, recipe), Watchdog(metrics, clients.scrub)
+    start, watchdog = (
+        partial(start_partition, options, spec, Codec()),
+        Watchdog(metrics, clients.scrub),
+    )
     worker = Worker(clients, Cluster(clients), partitions, start, metrics, watchdog, stop)
     with ThreadPoolExecutor(1) as thread:
         service = thread.submit(worker.run)

@@ -44,8 +44,6 @@ class Metrics:
         self._incidents = Counter("incidents", "Incidents opened", ["kind", "severity"], **own)
         self.evictions = Counter("evictions", "Models dropped by max_keys", **own)
         self.failed_transactions = Counter("failed_transactions", "Transactions that failed", **own)
-        self.lag = Gauge("lag", "Offsets not yet read", ["partition"], registry=None)
-        self.models = Gauge("models", "Models in memory", ["partition"], registry=None)
         self.batch_seconds = Histogram("batch_seconds", "Time to score and commit a batch", **own)
         self.checkpoint_seconds = Histogram(
             "checkpoint_seconds", "Time to write a checkpoint", buckets=_SLOW_BUCKETS, **own

@@ -14,9 +14,10 @@ from streamdepth.errors import ConfigError
 from streamdepth.kafka.client_check import check_settings
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.cluster import Cluster
+from streamdepth.kafka.codec import codec_for
 from streamdepth.kafka.errors import DENIED, BrokerError, code_of
 from streamdepth.kafka.metrics import Metrics, serving
-from streamdepth.kafka.recipe import Recipe
+from streamdepth.kafka.model_spec import ModelSpec
 from streamdepth.kafka.starting_point import start_partition
 from streamdepth.kafka.topics import prepare_topics
 from streamdepth.kafka.watchdog import Cancelled, Watchdog
@@ -29,7 +30,11 @@ logger = logging.getLogger(__name__)
 def serve(config: Config, options: KafkaOptions, stop: threading.Event) -> None:
     """Run the service until `stop` is set."""
     check_settings(options)
-    recipe = Recipe.of(config)
+    spec, codec = ModelSpec.of(config, options), codec_for(config)
+    if spec.settings.is_series and options.incident_topic is None:
+        logger.info("incidents show only in the metrics, as kafka.incident_topic is not set")
+    elif options.incident_topic and not (spec.settings.is_series or spec.absent_file):
+        logger.warning("kafka.incident_topic: DepthMonitor has no incidents; add a [series] table")
     metrics, clients = Metrics(), Clients(options)
     watchdog = Watchdog(metrics, clients.scrub)
     try:
@@ -42,10 +47,10 @@ def serve(config: Config, options: KafkaOptions, stop: threading.Event) -> None:
             prepare = partial(prepare_topics, cluster, options)
             partitions = watchdog.retrying("prepare the topics", prepare, stop)
             # Before joining: a member that compiles holds up the whole group.
-            compile_kernels(recipe.build_monitor())
+            compile_kernels(spec.settings.build_monitor())
             gc.freeze()  # Or each batch has the collector walk through all of numba.
             if not stop.is_set():
-                start = partial(start_partition, options, recipe)
+                start = partial(start_partition, options, spec, codec)
                 Worker(clients, cluster, partitions, start, metrics, watchdog, stop).run()
     except KafkaException as error:
         reason = f"Kafka at {options.bootstrap_servers}: {clients.scrub(error.args[0].str())}"

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.errors import SnapshotError
 from streamdepth.kafka.checkpoint import Manifest, StateRecords, generation_of, read_manifest
+from streamdepth.kafka.codec import Codec
 from streamdepth.kafka.errors import StateError, accept_gap, start_afresh
+from streamdepth.kafka.model_spec import ModelSpec
 from streamdepth.kafka.models import Models
 from streamdepth.kafka.partition import Commit, Partition
-from streamdepth.kafka.recipe import Recipe
 
 logger = logging.getLogger(__name__)
 
@@ -26,13 +27,15 @@ class ClusterState:
     records: StateRecords
 
 
-def start_partition(options: KafkaOptions, recipe: Recipe, found: ClusterState) -> Partition:
+def start_partition(
+    options: KafkaOptions, wanted: ModelSpec, codec: Codec, found: ClusterState
+) -> Partition:
     """The partition, ready to replay, or a `StateError` if it cannot go on exactly."""
     place = f"{options.input_topic}[{found.number}]"
     generations = {key: generation_of(key) for key in found.records}
     ours = {key: found.records.pop(key) for key, own in generations.items() if own is not None}
-    note = found.commit.metadata if found.commit else None
-    newest = max([note.generation if note else 0, *filter(None, generations.values())])
+    metadata = found.commit.metadata if found.commit else None
+    newest = max([metadata.generation if metadata else 0, *filter(None, generations.values())])
     if newest > options.generation:
         raise StateError(
             f"{place}: its models are of generation {newest}, but kafka.generation is "
@@ -40,24 +43,31 @@ def start_partition(options: KafkaOptions, recipe: Recipe, found: ClusterState) 
         )
     if newest < options.generation:
         start = _fresh_start(place, found)
-        logger.info("%s: starting with new models at offset %d", place, start)
-        models = Models(options, recipe, leftovers=ours)
-        return Partition(options, found.number, models, start, Commit(start, None))
+        spec = wanted.continuing(None)
+        logger.info(
+            "%s: starting with new models (%s) at offset %d", place, spec.settings.model_name, start
+        )
+        models = Models(options, spec, leftovers=ours)
+        return Partition(options, codec, found.number, models, spec, start, Commit(start, None))
     try:
         manifest = read_manifest(options.generation, ours)
-        _require_same_job(place, options, recipe, found, manifest)
+        _require_same_job(place, options, wanted, found, manifest)
         position, commit = _replay_span(place, options, found, manifest.offset)
-        models = Models.load(options, manifest, ours)
+        models = Models.load(options, manifest, ours, wanted)
     except SnapshotError as error:
         raise StateError(
             f"{place}: cannot use the checkpoint in {options.state_topic}[{found.number}]: "
             f"{error}; {start_afresh(options.generation)}"
         ) from None
     logger.info(
-        "%s: loaded %d models; replaying offsets %d to %d",
-        *(place, len(models.fleet), position, commit.offset),
+        "%s: loaded %d models (%s); replaying offsets %d to %d",
+        *(place, len(models.fleet), manifest.settings.model_name, position, commit.offset),
     )
-    return Partition(options, found.number, models, position, commit)
+    if (spec := wanted.continuing(models.spec)) == models.spec:
+        spec = models.spec
+    else:
+        logger.info("%s: the changed configuration applies from offset %d", place, commit.offset)
+    return Partition(options, codec, found.number, models, spec, position, commit)
 
 
 def _fresh_start(place: str, found: ClusterState) -> int:
@@ -70,7 +80,7 @@ def _fresh_start(place: str, found: ClusterState) -> int:
 
 
 def _require_same_job(
-    place: str, options: KafkaOptions, recipe: Recipe, found: ClusterState, manifest: Manifest
+    place: str, options: KafkaOptions, wanted: ModelSpec, found: ClusterState, manifest: Manifest
 ) -> None:
     afresh = start_afresh(options.generation)
     if manifest.input_topic != options.input_topic:
@@ -80,7 +90,7 @@ def _require_same_job(
         )
     if manifest.partitions != found.partitions:
         raise repartitioned(options, manifest.partitions, found.partitions)
-    if changes := recipe.changes_from(manifest.recipe):
+    if changes := wanted.settings.conflicts(manifest.settings):
         raise StateError(
             f"{place}: the configuration is not that of the stored models: {', '.join(changes)}; "
             f"undo the change, or {afresh}"

@@ -5,23 +5,27 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
+from typing import Any
 
 from streamdepth.kafka.assignment import Assignment, Fetched
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.cluster import Cluster
 from streamdepth.kafka.committer import Committer
+from streamdepth.kafka.errors import Unavailable
 from streamdepth.kafka.health import HealthCheck
 from streamdepth.kafka.loader import PartitionLoader
 from streamdepth.kafka.metrics import Metrics
+from streamdepth.kafka.outcome import Outcome
 from streamdepth.kafka.partition import Partition
-from streamdepth.kafka.scoring import Outcome
 from streamdepth.kafka.starting_point import ClusterState
-from streamdepth.kafka.transactions import Transactions
+from streamdepth.kafka.transactions import Record, Transactions
 from streamdepth.kafka.watchdog import Watchdog
 
 logger = logging.getLogger(__name__)
 
 _WORK_PATIENCE_SECONDS = 30
+_DECODE_RETRY_SECONDS = 1
+_DECODE = "decode records"
 
 
 class Worker:
@@ -44,6 +48,7 @@ class Worker:
         self._watchdog = watchdog
         self._stop = stop
         self._warned_of_eviction = False
+        self._undecoded: Partition | None = None
         self._health = HealthCheck(cluster, options, watchdog)
         self._transactions = Transactions(clients, watchdog, stop)
         self._transactions.start()
@@ -97,34 +102,56 @@ class Worker:
 
     def _process(self, fetched: list[Fetched]) -> None:
         started = time.perf_counter()
-        outcomes: dict[Partition, Outcome] = {}
-        for partition, messages, end in fetched:
-            with self._watchdog.waiting("finish replaying a batch", _WORK_PATIENCE_SECONDS):
-                new = partition.replay(messages, end)
-            if partition.must_checkpoint:
-                self._checkpoint(partition)
-            if end > partition.position and partition.number in self._assignment.active:
-                with self._watchdog.waiting("finish scoring a batch", _WORK_PATIENCE_SECONDS):
-                    outcomes[partition] = partition.score(new, end)
+        outcomes = self._score(fetched)
 
         def send() -> None:
             for partition, outcome in outcomes.items():
                 self._send(partition.number, outcome)
 
         if outcomes and self._committer.commit("transactions", list(outcomes), send):
-            for outcome in outcomes.values():
+            for partition, outcome in outcomes.items():
                 self._count(outcome)
+                self._metrics.show_incidents(partition.number, partition.models.open_incidents())
             self._metrics.batch_seconds.observe(time.perf_counter() - started)
 
+    def _score(self, fetched: list[Fetched]) -> dict[Partition, Outcome]:
+        outcomes = {}
+        for index, (partition, messages, end) in enumerate(fetched):
+            try:
+                with self._watchdog.waiting("finish a replay", _WORK_PATIENCE_SECONDS):
+                    new = partition.replay(messages, end)
+                if partition.must_checkpoint:
+                    self._checkpoint(partition)
+                if end > partition.position and partition.number in self._assignment.active:
+                    with self._watchdog.waiting("finish a batch", _WORK_PATIENCE_SECONDS):
+                        outcomes[partition] = partition.score(new, end)
+            except Unavailable as error:
+                # Waiting here would keep the worker from following its group, and from stopping.
+                self._watchdog.begin(_DECODE, str(error))
+                self._undecoded = partition
+                for each in fetched[index:]:
+                    self._assignment.read_again(each.partition)
+                self._stop.wait(_DECODE_RETRY_SECONDS)
+                break
+            if partition is self._undecoded:
+                self._undecoded = None
+        if self._undecoded not in self._assignment.active.values():
+            self._watchdog.end(_DECODE)
+        return outcomes
+
     def _send(self, number: int, outcome: Outcome) -> None:
-        def send(topic: str, records: list, **extra: object) -> None:
+        def send(topic: str, records: list[Record], **extra: Any) -> None:
             self._transactions.send(topic, number % self._partitions[topic], records, **extra)
 
         send(self._options.output_topic, outcome.verdicts)
+        if self._options.incident_topic is not None:
+            send(self._options.incident_topic, outcome.incidents)
         for record, headers in outcome.dead_letters:
             send(self._options.dead_letter_topic, [record], headers=headers)
 
     def _count(self, outcome: Outcome) -> None:
+        self._metrics.count_events(outcome.events)
+        self._metrics.late_records.inc(outcome.late)
         self._metrics.records.inc(outcome.records)
         self._metrics.alerts.inc(outcome.alerts)
         self._metrics.dead_letters.inc(len(outcome.dead_letters))

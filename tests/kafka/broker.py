@@ -61,6 +61,7 @@ transaction.abort.timed.out.transaction.cleanup.interval.ms=250
 group.coordinator.append.linger.ms=0
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
+log.retention.ms=-1
 log.cleaner.backoff.ms=250
 log.cleaner.dedupe.buffer.size=8388608
 broker.heartbeat.interval.ms=500

@@ -152,8 +152,8 @@ class Job:
     def feed(self, records, topic=None):
         producer = Producer(self.broker.settings(**{"max.in.flight": 1}))
         producer.list_topics(topic or self.input, 60)
-        for partition, key, value in records:
-            producer.produce(topic or self.input, value, key, partition)
+        for partition, key, value, *stamp in records:
+            producer.produce(topic or self.input, value, key, partition, timestamp=sum(stamp))
         assert producer.flush(60) == 0
 
     def transactional_producer(self):

@@ -13,7 +13,7 @@ import confluent_kafka
 import streamdepth.kafka.service  # noqa: F401
 from streamdepth import DepthMonitor, cli
 from streamdepth.kafka import clients
-from streamdepth.kafka.scoring import RecordProcessor
+from streamdepth.kafka.processor import RecordProcessor
 from streamdepth.run.engine import compile_kernels
 
 compile_kernels(DepthMonitor())
@@ -48,6 +48,8 @@ def _inject(fault):
             super().produce(topic, value, key, *rest, **more)
             if topic.endswith("-out"):
                 self.kind = "verdicts"
+            elif topic.endswith("-incidents"):
+                fault.reach("incidents produced", self)
             elif topic.endswith("-state") and b"/key/" in key:
                 self.kind = "checkpoint"
                 fault.reach("model produced", self)

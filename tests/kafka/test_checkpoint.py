@@ -1,29 +1,26 @@
 """The stored format, without a broker."""
 
 import json
+import re
+import struct
+import zlib
 
-import msgspec
 import numpy as np
 import pytest
 
+from streamdepth import DepthDetector, DepthMonitor, save
 from streamdepth.kafka import checkpoint
 from streamdepth.kafka.checkpoint import CommitMetadata
 from streamdepth.kafka.errors import StateError
 from streamdepth.kafka.partition import Commit
-from streamdepth.kafka.recipe import Recipe
 from streamdepth.options import DetectorOptions
+from streamdepth.snapshot import dumps
 from tests.kafka import state_fixture
-from tests.kafka.state_fixture import COMMITTED, END, SAVED, as_messages, configuration, restored
+from tests.kafka.partitions import Run, as_messages, configuration, restored, saved
 from tests.kafka.workload import DETECTOR, RECORDS
 
 MESSAGES = as_messages((key, value) for partition, key, value in RECORDS if partition == 0)
 MANIFEST = b"streamdepth/1/0/manifest"
-
-
-def saved(partition):
-    records = list(partition.checkpoint(1))
-    partition.next_commit()
-    return records
 
 
 @pytest.fixture
@@ -33,44 +30,73 @@ def partition():
     return warm
 
 
+def opened(fixture, **more):
+    config = configuration(**fixture["tables"], **more)
+    commit = Commit(fixture["offsets"][1], CommitMetadata.parse(fixture["note"]))
+    return restored(config, fixture["records"], commit)
+
+
 @pytest.mark.parametrize("version", range(1, checkpoint.FORMAT + 1))
 def test_a_checkpoint_of_each_format_opens_and_goes_on(version):
-    fixture = state_fixture.read(state_fixture.FOLDER / f"state-{version}.msgpack.gz")
-    config = configuration(detector=fixture["detector"], monitor=fixture["monitor"])
-    partition = restored(
-        config, fixture["records"], Commit(COMMITTED, CommitMetadata.parse(fixture["note"]))
-    )
-    assert (partition.position, partition.must_checkpoint) == (SAVED, False)
-    new = partition.replay(as_messages(fixture["input"], SAVED), END)
-    found = [json.loads(value) for _, value in partition.score(new, END).verdicts]
+    fixture = state_fixture.read(version)
+    start, _, end = fixture["offsets"]
+    partition = opened(fixture)
+    assert partition.position == start
+    new = partition.replay(as_messages(fixture["input"], start), end)
+    assert not partition.must_checkpoint
+    outcome = partition.score(new, end)
+    found = [json.loads(value) for _, value in outcome.verdicts]
     assert sum(each["status"] == "ok" for each in found) > 40
     for verdict, expected in zip(found, map(json.loads, fixture["verdicts"]), strict=True):
         for name in ("offset", "key", "status", "anomaly", "score"):
             assert verdict.get(name) == pytest.approx(expected.get(name), abs=1e-4)
+    events = [json.loads(value) for _, value in outcome.incidents]
+    for event, expected in zip(events, map(json.loads, fixture["incidents"]), strict=True):
+        for name in ("offset", "key", "event", "kind", "episode"):
+            assert event[name] == expected[name]
+
+
+def test_a_partition_leaves_format_1_only_when_it_needs_a_section(tmp_path):
+    fixture = state_fixture.read(1)
+    start, committed, _ = fixture["offsets"]
+
+    def rewritten(**kafka):
+        partition = opened(fixture, kafka=kafka)
+        partition.replay(as_messages(fixture["input"], start), committed)
+        records = dict(fixture["records"]) | dict(saved(partition))
+        manifest = checkpoint.read_manifest(1, {k: v for k, v in records.items() if v})
+        return records[MANIFEST][4], manifest.first_format
+
+    monitor = DepthMonitor(DepthDetector(**fixture["detector"]), **fixture["monitor"])
+    save(monitor, tmp_path / "model")
+    assert rewritten() == (1, 1)
+    assert rewritten(initial_model=str(tmp_path / "model")) == (2, 1)
+
+
+def test_absent_fields_have_defaults_and_unknown_ones_are_passed_over(partition):
+    records = dict(saved(partition))
+    fields = json.loads(records[MANIFEST][14:])
+    required = ("input_topic", "partitions", "offset", "settings", "models")
+    text = json.dumps({name: fields[name] for name in required} | {"later": 1}).encode()
+    records[MANIFEST] = struct.pack("<4sHII", b"SDKM", 2, 1, zlib.crc32(text)) + text
+    again = restored(configuration(), records, partition.commit)
+    assert again.score(MESSAGES[200:], 1000) == partition.score(MESSAGES[200:], 1000)
 
 
 @pytest.mark.parametrize("chunk_bytes", [checkpoint.CHUNK_BYTES, 500])
 def test_crashes_at_random_places_change_nothing_and_leave_no_litter(monkeypatch, chunk_bytes):
     monkeypatch.setattr(checkpoint, "CHUNK_BYTES", chunk_bytes)
-    random, config = np.random.default_rng(0), configuration()
-    expected = restored(config).score(MESSAGES, len(MESSAGES)).verdicts
-    partition, verdicts = restored(config), []
-    topic = saved(partition)
-    while len(verdicts) < len(expected):
-        end = min(partition.position + int(random.integers(1, 30)), len(MESSAGES))
-        new = partition.replay(MESSAGES[partition.position : end], end)
-        if not partition.replaying:
-            verdicts += partition.score(new, end).verdicts
-            partition.next_commit()
-        if partition.unsaved and random.random() < 0.3:
-            topic += saved(partition)
-            live = {key: value for key, value in dict(topic).items() if value is not None}
-            for key, stored in checkpoint.read_manifest(1, live).models:
-                checkpoint.take_snapshot(1, key, stored, live)
-            assert all(key.endswith(b"/manifest") for key in live)
-        if random.random() < 0.2:
-            partition = restored(config, topic, partition.commit)
-    assert verdicts == expected
+    config = configuration()
+    run = Run(config, MESSAGES)
+
+    def no_litter():
+        live = {key: value for key, value in dict(run.state).items() if value is not None}
+        for key, entry in checkpoint.read_manifest(1, live).models:
+            checkpoint.take(1, checkpoint.model_name(key), entry, live)
+        assert all(key.endswith(b"/manifest") for key in live)
+
+    run.stumble(config, np.random.default_rng(0), 30, no_litter)
+    assert run.output == Run(config, MESSAGES).advance().output
 
 
 def test_only_changed_models_are_written_again(partition):
@@ -112,36 +138,39 @@ def test_a_newer_format_is_refused(partition, monkeypatch):
 
 
 def test_a_default_that_moved_between_releases_leaves_the_models_as_they_were(partition):
-    recipe = partition.models.recipe
-    earlier_default = {"seed": DetectorOptions().seed + 1}
-    partition.models.recipe = msgspec.structs.replace(
-        recipe, detector=recipe.detector | earlier_default
-    )
-    models = restored(configuration(), saved(partition), partition.commit).models
-    assert models.fleet.monitor.anomaly_detector.seed == earlier_default["seed"]
+    records = dict(saved(partition))
+    manifest, seed = checkpoint.read_manifest(1, records), DetectorOptions().seed + 1
+    manifest.settings.detector["seed"] = seed
+    records |= checkpoint.manifest_records(1, manifest)
+    again = restored(configuration(), records, partition.commit)
+    assert not again.must_checkpoint
+    assert again.models.fleet.monitor.anomaly_detector.seed == seed
 
 
-def test_setting_changing_and_removing_an_option_count_but_stating_a_default_does_not():
-    def changes(**tables):
-        return Recipe.of(configuration(**tables)).changes_from(Recipe.of(configuration()))
-
-    assert changes(detector=DETECTOR | {"seed": 0}) == []
-    assert changes(detector=DETECTOR | {"seed": 5}) == ["detector.seed was 0 and is now 5"]
-    assert changes(input={"key": "id"}) == ['input.key was false and is now "id"']
-    assert changes(monitor={"false_alarm_rate": 0.05}) == [
-        "monitor.confirm was [2,3] and is now false"
-    ]
-
-
-def test_stating_the_default_rate_is_no_change():
-    stated, unstated = (configuration(monitor=each) for each in ({"false_alarm_rate": 0.01}, {}))
-    assert Recipe.of(stated).changes_from(Recipe.of(unstated)) == []
+@pytest.mark.parametrize(
+    ("tables", "change"),
+    [
+        ({"detector": DETECTOR | {"seed": 5}}, "detector.seed was 0 and is now 5"),
+        ({"input": {"key": "id"}}, 'input.key was false and is now "id"'),
+        ({"monitor": {"false_alarm_rate": 0.05}}, "monitor.confirm was [2,3] and is now false"),
+        ({"series": {}}, "the model was DepthMonitor and is now SeriesMonitor"),
+    ],
+)
+def test_setting_changing_and_removing_an_option_count(partition, tables, change):
+    with pytest.raises(StateError, match=re.escape(f"stored models: {change}; undo")):
+        restored(configuration(**tables), saved(partition), partition.commit)
 
 
-def test_a_lower_cap_drops_the_least_recently_seen_models(partition):
-    records, recent = saved(partition), list(partition.models.fleet)[-2:]
-    config = configuration()
-    config = config.model_copy(update={"kafka": config.kafka.model_copy(update={"max_keys": 2})})
-    smaller = restored(config, records, partition.commit)
-    assert list(smaller.models.fleet) == recent
-    assert list(dict(saved(smaller)).values()).count(None) == 2
+def test_stating_a_default_is_no_change():
+    run = Run(configuration(monitor={}), MESSAGES).advance(200).checkpoint()
+    run.crash(configuration(detector=DETECTOR | {"seed": 0}, monitor={"false_alarm_rate": 0.01}))
+    assert not run.partition.must_checkpoint
+
+
+def test_a_lower_cap_drops_the_least_recently_seen_models_after_the_replay():
+    run = Run(configuration(), MESSAGES).advance(200).checkpoint().advance(300)
+    before = {key: dumps(run.partition.models.fleet[key]) for key in run.partition.models.fleet}
+    run.crash(configuration(kafka={"max_keys": 2})).advance(300)
+    fleet = run.partition.models.fleet
+    assert [(key, dumps(fleet[key])) for key in fleet] == list(before.items())[-2:]
+    assert sum(value is not None for value in dict(run.state).values()) == 3

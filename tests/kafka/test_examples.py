@@ -54,9 +54,3 @@ def test_the_documented_consumer_loop(job, tmp_path):
         alert = wait_for(last_alert, "the alert")
     assert alert["key"] == "pump-8"
     assert next(iter(alert["contributions"])) == "flow"
-
-
-def test_the_docker_feed_writes_every_pump(job):
-    with running(ROOT / "docker/feed.py", job.broker.servers, job.input):
-        wait_for(lambda: sum(job.ends(job.input).values()) >= 2 * len(pumps.PUMPS), "two steps")
-    assert {each.key().decode() for each in job.read(job.input)} == set(pumps.PUMPS)

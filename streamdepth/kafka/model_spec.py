@@ -1,0 +1,78 @@
+"""All that decides what a partition's models make of a record."""
+
+import logging
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from streamdepth.config.kafka import KafkaOptions
+from streamdepth.config.loading import Config
+from streamdepth.errors import ConfigError
+from streamdepth.online.keyed import KeyedMonitor
+from streamdepth.run.fitted import FittedModel
+from streamdepth.run.settings import Settings
+from streamdepth.snapshot import dumps, loads
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class InitialModel:
+    """`kafka.initial_model`. Checkpoints keep its snapshot, as a replay cannot rely on a file."""
+
+    snapshot: bytes
+    fitted: FittedModel = field(compare=False)
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        fitted = FittedModel.load(path)
+        return cls(dumps(fitted.model), fitted)
+
+    @classmethod
+    def from_snapshot(cls, snapshot: bytes) -> Self:
+        return cls(snapshot, FittedModel(loads(snapshot), Path("in the checkpoint")))
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A checkpoint holds one, and a configuration asks for one.
+
+    `absent_file` is an initial model that the configuration names, but that is not there.
+    """
+
+    settings: Settings
+    max_keys: int
+    initial: InitialModel | None = None
+    absent_file: Path | None = None
+
+    @classmethod
+    def of(cls, config: Config, options: KafkaOptions) -> Self:
+        """What the configuration asks for."""
+        if options.initial_model is None:
+            return cls(Settings.of(config), options.max_keys)
+        path = Path(options.initial_model)
+        if not path.exists():
+            logger.warning(
+                "kafka.initial_model: found no file %s, so only a copy in a checkpoint can serve",
+                path,
+            )
+            return cls(Settings.of(config), options.max_keys, absent_file=path)
+        initial = InitialModel.from_file(path)
+        return cls(Settings.of(config, initial.fitted), options.max_keys, initial)
+
+    def build_fleet(self) -> KeyedMonitor:
+        """A monitor with no keys yet."""
+        return self.settings.build_fleet(self.max_keys, self.initial and self.initial.fitted)
+
+    def continuing(self, stored: "ModelSpec | None") -> "ModelSpec":
+        """What a partition uses for new records, given what its checkpoint has, if it has one."""
+        initial = self.initial
+        if self.absent_file is not None:
+            if stored is None or stored.initial is None:
+                raise ConfigError(
+                    f"kafka.initial_model: found no file {self.absent_file}, and no copy in a "
+                    "checkpoint; correct the path, or make the file with `streamdepth fit`"
+                )
+            initial = stored.initial
+        settings = self.settings if stored is None else self.settings.continuing(stored.settings)
+        return replace(self, settings=settings, initial=initial, absent_file=None)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, model_validator
 
+from streamdepth.durations import Duration
 from streamdepth.options import OrFalse, Table
 
 MAX_PREAMBLE_LINES = 1000
@@ -49,7 +50,20 @@ def _header_line(value: Any) -> int | str:
     return int(value)
 
 
+def _one_or_more(value: Any) -> str | list[str]:
+    names = list(value) if isinstance(value, list | tuple) else [value]
+    if not names or any(type(name) is not str for name in names):
+        raise ValueError("expected a column's name, or a list of names")
+    names = list(dict.fromkeys(names))
+    return names if len(names) > 1 else names[0]
+
+
+def _as_list(names: str | list[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
 Names = Annotated[list[str], BeforeValidator(_split_names)]
+Columns = Annotated[str | list[str], BeforeValidator(_one_or_more)]
 
 
 class InputOptions(Table):
@@ -57,7 +71,7 @@ class InputOptions(Table):
 
     features: OrFalse[Names] = None
     ignore: Names = []  # noqa: RUF012
-    key: OrFalse[str] = None
+    key: OrFalse[Columns] = None
     time: OrFalse[str] = None
     label: OrFalse[str] = None
     encoding: Annotated[str, AfterValidator(_text_encoding)] = "utf-8"
@@ -65,26 +79,55 @@ class InputOptions(Table):
     decimal: OrFalse[Literal[".", ","]] = None
     header_line: Annotated[int | Literal["auto"], PlainValidator(_header_line)] = "auto"
     missing_values: Annotated[list[str | float], BeforeValidator(_markers)] = []  # noqa: RUF012
+    day_first: bool | None = None
+    pivot: OrFalse[Columns] = None
+    value: OrFalse[str] = None
+    interval: OrFalse[Duration] = None
+    carry: OrFalse[Duration] = None
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that make up the key."""
+        return _as_list(self.key)
+
+    @property
+    def pivots(self) -> list[str]:
+        """The columns that together name a reading's sensor."""
+        return _as_list(self.pivot)
 
     @property
     def roles(self) -> dict[str, str]:
-        """The columns named as key, time and label, by role."""
-        named = {"key": self.key, "time": self.time, "label": self.label}
+        """The columns named as key, time and label, by role. Of a composite key, the first."""
+        named = {"key": next(iter(self.keys), None), "time": self.time, "label": self.label}
         return {role: name for role, name in named.items() if name is not None}
+
+    @property
+    def role_columns(self) -> dict[str, str]:
+        """Each column that is set apart from the readings, with the option that names it."""
+        roles = ("pivot", "label", "time", "key")
+        return {name: role for role in roles for name in _as_list(getattr(self, role))}
 
     @property
     def needed(self) -> list[tuple[str, str]]:
         """Each column that the input must have, after the option that names it."""
-        return [*self.roles.items(), *(("features", name) for name in self.features or ())]
+        roles = [(role, name) for name, role in reversed(self.role_columns.items())]
+        if self.pivot:  # Then the features are not columns of the input.
+            return [*roles, *(("value", name) for name in _as_list(self.value))]
+        return [*roles, *(("features", name) for name in self.features or ())]
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
         if self.features == []:
             raise ValueError("features: found no names, expected at least one, or false for all")
-        for role, name in self.roles.items():
-            if name in (self.features or ()):
-                raise ValueError(
-                    f"features: found {name!r}, which is also the {role}; "
-                    "expected it in only one of them"
-                )
+        for name, role in self.role_columns.items():
+            others = {"features": self.features or (), "value": _as_list(self.value)}
+            others["pivot"] = self.pivots if role != "pivot" else ()
+            for option, names in others.items():
+                if name in names:
+                    raise ValueError(
+                        f"{option}: found {name!r}, which is also the {role}; "
+                        "expected it in only one of them"
+                    )
+        if self.carry and self.interval and self.carry < self.interval:
+            raise ValueError("carry: found less than the interval, expected at least as much")
         return self

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError
-from streamdepth.input.names import TIME, kind_of, quoted
+from streamdepth.input.names import quoted
 
 _NAMES_SHOWN = 100
 
@@ -57,10 +57,10 @@ def respelt(options: InputOptions, names: Sequence[str]) -> InputOptions:
         found = alike.get(loosely(name), [])
         return found[0] if len(found) == 1 else name
 
-    matched: dict[str, object] = {role: match(name) for role, name in options.roles.items()}
-    matched["ignore"] = list(map(match, options.ignore))
-    if options.features is not None:
-        matched["features"] = list(map(match, options.features))
+    matched: dict[str, object] = {}
+    for option in ("features", "ignore", "key", "time", "label", "pivot", "value"):
+        if named := getattr(options, option):
+            matched[option] = match(named) if isinstance(named, str) else list(map(match, named))
     return options.model_copy(update=matched)
 
 
@@ -69,7 +69,7 @@ def match_names(
 ) -> InputOptions:
     """As `respelt`, for a table: its columns are all known, so a name without one is an error."""
     exact = set(names)
-    if learned and not learned & exact:
+    if learned and not learned & exact and not options.pivot:
         raise InputError(
             f"found the columns {listed(names)}, expected the snapshot's features "
             f"{listed(sorted(learned))}; give --state another name to start afresh"
@@ -80,22 +80,3 @@ def match_names(
         if name not in exact:
             raise InputError(f"{option}: found no column {quoted(name)}; {suggestion(name, names)}")
     return options
-
-
-def clock_columns(names: Sequence[str]) -> list[str]:
-    """The columns that say when a row was taken: one, or a date and the time of day after it."""
-    clocks = [name for name in names if kind_of(name) == TIME]
-    if [loosely(name) for name in clocks[:2]] == ["date", "time"]:
-        return clocks[:2]
-    return sorted(clocks, key=lambda name: not any(w in name.lower() for w in ("time", "date")))[:1]
-
-
-def with_clock(
-    options: InputOptions, names: Sequence[str], learned: frozenset[str]
-) -> InputOptions:
-    """The options with a time column, if none is set, so that episodes can be told by time."""
-    features = {*(options.features or ()), *learned}
-    clocks = clock_columns([name for name in names if name not in features])
-    return (
-        options if options.time or not clocks else options.model_copy(update={"time": clocks[-1]})
-    )

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from streamdepth.batch import Batch
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError
-from streamdepth.input.columns import respelt, with_clock
+from streamdepth.input.clock.columns import find_clock
+from streamdepth.input.columns import respelt
+from streamdepth.input.context import ReadContext
 from streamdepth.input.records import HOLDS_ROWS, RecordReader, decode
 from streamdepth.input.source import is_undecoded, undecoded
 
@@ -25,10 +27,9 @@ def starts_json(line: str, number: int) -> bool:
     return bool(_RECORD.match(line))
 
 
-def read_json_lines(
-    blocks: Iterable[list[str]], options: InputOptions, learned: frozenset[str]
-) -> Iterator[Batch]:
+def read_json_lines(blocks: Iterable[list[str]], context: ReadContext) -> Iterator[Batch]:
     """A row for each line that is neither blank nor a comment."""
+    options, learned = context.options, context.learned
     reader, lines_read = None, 0
     for block in blocks:
         records, lines, problems = [], [], {}
@@ -46,7 +47,9 @@ def read_json_lines(
         if reader is None and first is not None:
             options = respelt(options, list(first))
             _refuse_batch(first, lines[records.index(first)], options)
-            reader = RecordReader(with_clock(options, list(first), learned), learned)
+            features = {*(options.features or ()), *learned}
+            context.clock.columns = find_clock(first, options.time, features)
+            reader = RecordReader(options, learned, context.clock)
         for rows in (reader or RecordReader(options)).read_in_parts(records):
             rows.lines, lines = lines[: len(rows.values)], lines[len(rows.values) :]
             for position, problem in rows.problems.items():

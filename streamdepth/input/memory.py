@@ -1,42 +1,11 @@
-"""What is known of the input from earlier rows, in this run or before a snapshot."""
+"""A restored model's features."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import compress
-
-import numpy as np
-
-from streamdepth.batch import Batch
-
-NOT_IN_SNAPSHOT = "not in the snapshot"
+from dataclasses import dataclass
 
 
 @dataclass
 class Memory:
-    """`features` are a restored model's, and `decimal` is the mark that the file has shown."""
+    """`features` are a restored model's."""
 
     features: frozenset[str] = frozenset()
     decimal: str | None = None
-
-
-def as_in_snapshot(batches: Iterable[Batch], features: frozenset[str]) -> Iterator[Batch]:
-    """Drop the columns that the run which made the snapshot must have left out.
-
-    Those are the ones that the model lacks although they have a value in the first row. One that
-    is empty there may be a sensor that has yet to start, which a single run would take.
-    """
-    unwanted: set[str] | None = None
-    for rows in batches:
-        present = ~np.isnan(rows.values)
-        if unwanted is None and present.any():
-            first = set(compress(rows.names, present[present.any(axis=1)][0]))
-            unwanted = first - features if first & features else set()
-        if unwanted:
-            kept = [at for at, name in enumerate(rows.names) if name not in unwanted]
-            rows = replace(
-                rows,
-                names=[rows.names[at] for at in kept],
-                values=rows.values[:, kept],
-                left=rows.left | dict.fromkeys(sorted(unwanted), NOT_IN_SNAPSHOT),
-            )
-        yield rows

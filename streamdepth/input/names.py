@@ -13,6 +13,7 @@ from streamdepth.config.input import InputOptions
 
 TIME, COUNTER, IDENTIFIER, LABEL, TEXT = "time", "counter", "identifier", "label", "text"
 EMPTY, IGNORED, NOT_IN_FEATURES = "empty", "ignored", "not in features"
+CALENDAR_PARTS = ("year", "month", "day", "hour", "minute", "second")
 
 _MOMENT = "timestamp|time stamp|datetime|date|epoch|unixtime|zeitstempel|datum|fecha"
 _CLOCK = f"{_MOMENT}|time|ts|utc|uptime|millis|micros|zeit|uhrzeit|hora|heure|tijd|时间|日期|時刻"
@@ -72,9 +73,8 @@ def why_left(
 
     What a model has `learned` is a feature by any name. `leaf` is the end of a dotted name.
     """
-    for role, column in options.roles.items():
-        if name == column:
-            return role
+    if role := options.role_columns.get(name):
+        return role
     if name in options.ignore:
         return IGNORED
     if options.features is not None:

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from streamdepth.batch import Batch
-from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError, UsageError
-from streamdepth.input.columns import distinct_names, match_names, with_clock
+from streamdepth.input.clock.columns import find_clock
+from streamdepth.input.columns import distinct_names, match_names
+from streamdepth.input.context import ReadContext
 from streamdepth.input.records import RecordReader
 from streamdepth.input.source import Source
 
 _CELLS_IN_BATCH = 50_000
 
 
-def read_parquet(source: Source, options: InputOptions, learned: frozenset[str]) -> Iterator[Batch]:
+def read_parquet(source: Source, context: ReadContext) -> Iterator[Batch]:
     """Rows by the rules for JSON records, with dates and times as ISO text."""
     try:
         import pyarrow
@@ -29,11 +30,14 @@ def read_parquet(source: Source, options: InputOptions, learned: frozenset[str])
     try:
         file = pyarrow.parquet.ParquetFile(source.stream, buffer_size=2**16, pre_buffer=False)
         names = list(_columns(file.schema_arrow.empty_table()))
-        options = with_clock(match_names(options, names, learned), names, learned)
-        reader, rows_read = RecordReader(options, learned), 0
+        options, learned = match_names(context.options, names, context.learned), context.learned
+        reader, rows_read = RecordReader(options, learned, context.clock), 0
         for batch in file.iter_batches(max(1, _CELLS_IN_BATCH // max(1, len(names)))):
             columns = map(_as_json, _columns(pyarrow.Table.from_batches([batch])).values())
             records = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+            if not rows_read and records:
+                features = {*(options.features or ()), *learned}
+                context.clock.columns = find_clock(records[0], options.time, features)
             rows_read += len(records)
             source.share_read = rows_read / file.metadata.num_rows
             yield reader.read(records)

@@ -1,15 +1,20 @@
 """Any input as batches of rows. The content says what the format is, so a pipe reads the same."""
 
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, islice
 
 from streamdepth.batch import Batch
 from streamdepth.config.input import MAX_PREAMBLE_LINES, InputOptions
-from streamdepth.errors import InputError, LimitError
+from streamdepth.errors import InputError, LimitError, UsageError
+from streamdepth.input.clock.order import DateOrder
+from streamdepth.input.clock.reader import ClockReader
+from streamdepth.input.context import ReadContext
 from streamdepth.input.csv.delimited import DelimitedReader
 from streamdepth.input.csv.layout import Layout, LayoutFinder
 from streamdepth.input.jsonlines import read_json_lines, starts_json
-from streamdepth.input.memory import Memory, as_in_snapshot
+from streamdepth.input.learned import as_in_snapshot
+from streamdepth.input.memory import Memory
 from streamdepth.input.names import quoted
 from streamdepth.input.parquet import read_parquet
 from streamdepth.input.source import Source, is_undecoded, undecoded
@@ -20,27 +25,48 @@ _MAX_PREAMBLE_LENGTH = 2**22
 _CELLS_IN_BATCH = 1_000_000
 
 
-def read_rows(source: Source, options: InputOptions, memory: Memory) -> Iterator[Batch]:
+def read_rows(
+    source: Source, options: InputOptions, learned: frozenset[str] | Memory = frozenset()
+) -> Iterator[Batch]:
     """Batches of the rows that have arrived. None is empty, and errors name the source."""
+    memory = learned if isinstance(learned, Memory) else Memory(learned)
+    learned = memory.features
     try:
-        if source.starts_with(b"PAR1\x15"):
-            batches = read_parquet(source, options, memory.features)
-        else:
-            batches = _read_text(source, options, memory)
-        if memory.features and options.features is None:
-            batches = as_in_snapshot(batches, memory.features)
-        yield from (rows for rows in batches if len(rows.values))
+        order = DateOrder(options.day_first)
+        context = ReadContext(options, learned, ClockReader(order))
+        source.notes = lambda: [*context.clock.summary(), *context.clock.notes()]
+        batches = _read_format(source, context)
+        first = list(islice(batches, 1))
+        if source.size is not None and order.is_guessed:
+            with suppress(UsageError):  # It will be met again, after the rows before it.
+                any(not order.is_open for _ in batches)
+            order.fix()
+            source.rewind()
+            context = ReadContext(options, learned, ClockReader(order))
+            first, batches = [], _read_format(source, context)
+        batches = chain(first, batches)
+        if learned and options.features is None:
+            batches = as_in_snapshot(batches, learned)
+        for rows in batches:
+            source.decimal = memory.decimal = context.decimal
+            yield rows
     except (InputError, LimitError) as error:
         raise type(error)(f"{source.name}: {error}") from None
 
 
-def _read_text(source: Source, options: InputOptions, memory: Memory) -> Iterator[Batch]:
+def _read_format(source: Source, context: ReadContext) -> Iterator[Batch]:
+    read = read_parquet if source.starts_with(b"PAR1\x15") else _read_text
+    return (rows for rows in read(source, context) if len(rows.values))
+
+
+def _read_text(source: Source, context: ReadContext) -> Iterator[Batch]:
+    options = context.options
     blocks = source.blocks(options.encoding)
     head: list[str] = []
     finder, layout = LayoutFinder(options), None
     for number, line in _numbered(blocks, head):
         if starts_json(line, number):
-            yield from read_json_lines(chain([head], blocks), options, memory.features)
+            yield from read_json_lines(chain([head], blocks), context)
             return
         if layout := finder.add(line, number):
             break
@@ -55,7 +81,7 @@ def _read_text(source: Source, options: InputOptions, memory: Memory) -> Iterato
     source.read_as = (
         f"delimiter {quoted(layout.delimiter)}, {header}, rows from line {layout.first_line}"
     )
-    reader = DelimitedReader(layout, options, memory)
+    reader = DelimitedReader(layout, context)
     step = _CELLS_IN_BATCH // len(layout.header or layout.first_row)
     for block in chain([head[layout.first_line - 1 :]], blocks):
         for start in range(0, len(block), step):

@@ -17,6 +17,10 @@ from numpy.typing import NDArray
 from streamdepth.batch import Batch
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError
+from streamdepth.input.clock.columns import clock_cells
+from streamdepth.input.clock.order import DateOrder
+from streamdepth.input.clock.reader import ClockReader
+from streamdepth.input.columns import listed
 from streamdepth.input.names import (
     EMPTY,
     IGNORED,
@@ -56,9 +60,9 @@ def decode(text: str | bytes) -> object:
     return value
 
 
-def no_key(column: str) -> str:
+def no_key(columns: Sequence[str]) -> str:
     """The problem of a record without a usable key."""
-    return f"found no key in {quoted(column)}, expected 1 to {MAX_KEY_LENGTH} characters"
+    return f"found no key in {listed(columns)}, expected 1 to {MAX_KEY_LENGTH} characters"
 
 
 def _is_reading(item: object) -> bool:
@@ -72,11 +76,25 @@ class _TooWideError(Exception):
 class RecordReader:
     """Reads decoded JSON values. Nested objects give dotted names, such as `motor.current`."""
 
-    def __init__(self, options: InputOptions, learned: frozenset[str] = frozenset()) -> None:
+    def __init__(
+        self,
+        options: InputOptions,
+        learned: frozenset[str] = frozenset(),
+        clock: ClockReader | None = None,
+        format_1: bool = False,
+    ) -> None:
         self.options, self.learned = options, learned
+        if clock is None:
+            clock = ClockReader(DateOrder(options.day_first, independent=True), independent=True)
+            clock.columns = [options.time] if options.time else []
+        self.clock = clock
         self._values = ValueReader(options.missing_values)
-        named = [*(options.features or ()), *options.roles.values()]
+        named = [*(options.features or ()), *options.role_columns]
         self._parents = {name[:at] for name in named for at, dot in enumerate(name) if dot == "."}
+
+    def notes(self) -> list[str]:
+        """What the user should know about the records so far."""
+        return self.clock.notes()
 
     def read(self, records: Sequence[object]) -> Batch:
         """One row for each record."""
@@ -96,7 +114,8 @@ class _Columns:
         self.options, self.values, self.parents = reader.options, reader._values, reader._parents
         self.learned = reader.learned
         self.size, self.cells_left = len(records), max_cells or np.inf
-        self.roles = set(self.options.roles.values())
+        self.roles = {*self.options.role_columns, *reader.clock.columns}
+        self.clock = reader.clock
         parts_ignored = self.options.ignore if self.options.features is None else ()
         self.ignored_objects = tuple(f"{name}." for name in parts_ignored)
         self.features: dict[str, NDArray[np.float64]] = {}
@@ -121,13 +140,15 @@ class _Columns:
         rows.texts = self.texts
         options, nothing = self.options, [None] * self.size
         if options.key is not None:
-            rows.keys = read_keys(self.named.get(options.key, nothing))
+            rows.keys = read_keys(*(self.named.get(name, nothing) for name in options.keys))
             if None in rows.keys:
                 keyless = (at for at, key in enumerate(rows.keys) if key is None)
                 for position in keyless:
-                    self.problems.setdefault(position, no_key(options.key))
-        if options.time is not None:
-            rows.times = list(self.named.get(options.time, nothing))
+                    self.problems.setdefault(position, no_key(options.keys))
+        if self.clock.columns:
+            cells = clock_cells([self.named.get(name, nothing) for name in self.clock.columns])
+            self.clock.fill(rows, cells)
+            rows.times = list(self.named.get(options.time, nothing) if options.time else cells)
         if options.label is not None:
             rows.labels = self.values.labels(self.named.get(options.label, nothing))
         if self.problems:

@@ -7,7 +7,7 @@ import os
 import stat
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import cast
 
@@ -39,6 +39,13 @@ class Source:
         self.size = self.status.st_size if self.status and regular else None
         self.share_read = 0.0
         self.read_as: str | None = None  # What had to be detected, for the user to check.
+        self.decimal: str | None = None
+        self.notes: Callable[[], list[str]] = list  # Sentences on what was read so far.
+        self._start = stream.tell() if regular else 0
+
+    def rewind(self) -> None:
+        """Go back to the start of a file."""
+        self.stream.seek(self._start)
 
     def starts_with(self, mark: bytes) -> bool:
         """Look at the first bytes without using them up."""

@@ -3,7 +3,9 @@
 import math
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +22,15 @@ _LABELS = {
     **dict.fromkeys(("yes", "anomaly", "anomalous", "abnormal", "outlier", "fault", "attack"), 1.0),
     **dict.fromkeys(("no", "normal", "nominal", "inlier", "ok"), 0.0),
 }
+
+
+def floats(cells: Sequence[str]) -> NDArray[np.float64]:
+    """`float` of each cell. msgspec rounds alike, several times faster, but reads fewer forms."""
+    with suppress(msgspec.ValidationError):
+        numbers = np.fromiter(msgspec.convert(cells, list[float], strict=False), np.float64)
+        if numbers.all() or "-0" not in cells:  # It drops that sign.
+            return numbers
+    return np.fromiter(map(float, cells), np.float64)
 
 
 class ValueReader:
@@ -67,8 +78,23 @@ class ValueReader:
         return _LABELS.get(str(value).strip().lower()) if number is None else number
 
 
-def read_keys(column: Sequence[object]) -> list[str | None]:
-    """Keys as text, so that 7 and "7" share a model. None where there is no usable key."""
+def read_keys(*columns: Sequence[object]) -> list[str | None]:
+    """Keys as text, so that 7 and "7" share a model. None where a part of one is not usable."""
+    if len(columns) == 1:
+        return read_names(columns[0])
+    rows = list(zip(*map(read_names, columns), strict=True))
+    return list(map({parts: _composite_key(parts) for parts in set(rows)}.__getitem__, rows))
+
+
+def _composite_key(parts: Sequence[str | None]) -> str | None:
+    """The parts between bars, escaped so that no two keys become one."""
+    escaped = [part.replace("\\", "\\\\").replace("|", "\\|") for part in parts if part]
+    key = "|".join(escaped)
+    return key if len(escaped) == len(parts) and len(key) <= MAX_KEY_LENGTH else None
+
+
+def read_names(column: Sequence[object]) -> list[str | None]:
+    """Each cell as the name of something, or None."""
     if set(map(type, column)) in ({str}, {int}):
         distinct = {value: _key(value) for value in set(column)}
         return list(map(distinct.__getitem__, column))

@@ -5,7 +5,6 @@ import math
 from types import SimpleNamespace
 
 from streamdepth.config.input import InputOptions
-from streamdepth.input.memory import Memory
 from streamdepth.input.reading import read_rows
 from streamdepth.input.source import Source
 
@@ -28,7 +27,7 @@ class Pipe(io.RawIOBase):
 
 def batches(pieces, **options):
     source = Source("log", io.BufferedReader(Pipe(pieces)))
-    return read_rows(source, InputOptions(**options), Memory())
+    return read_rows(source, InputOptions(**options))
 
 
 def gather(all_rows):

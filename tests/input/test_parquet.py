@@ -8,7 +8,6 @@ import pytest
 
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError, UsageError
-from streamdepth.input.memory import Memory
 from streamdepth.input.reading import read_rows
 from streamdepth.input.source import open_source
 from tests.input.reading import batches, gather
@@ -32,7 +31,7 @@ def path(tmp_path):
 
 def read(path, **options):
     with open_source(str(path)) as source:
-        return gather(read_rows(source, InputOptions(**options), Memory()))
+        return gather(read_rows(source, InputOptions(**options)))
 
 
 def test_columns_of_each_type(path):

@@ -3,15 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from streamdepth.errors import InputError
 from streamdepth.input.names import quoted
-from streamdepth.input.values import ValueReader
+from streamdepth.input.values import ValueReader, floats
 
 _OTHER = {".": ",", ",": "."}
 _GROUPED = {
@@ -39,15 +37,6 @@ def parse_number(text: str, mark: str) -> float | None:
         return float(text.replace(mark, "."))
     except ValueError:
         return None
-
-
-def _floats(cells: Sequence[str]) -> NDArray[np.float64]:
-    """`float` of each cell. msgspec rounds alike, several times faster, but reads fewer forms."""
-    with suppress(msgspec.ValidationError):
-        numbers = np.fromiter(msgspec.convert(cells, list[float], strict=False), np.float64)
-        if numbers.all() or "-0" not in cells:  # It drops that sign.
-            return numbers
-    return np.fromiter(map(float, cells), np.float64)
 
 
 class Decimals:
@@ -93,9 +82,9 @@ class Decimals:
         cells = list(map(self._spelt.get, column, column)) if self._spelt else column
         try:
             if self.mark == ".":
-                return _floats(cells), []
+                return floats(cells), []
             if "." not in "".join(cells):
-                return _floats([cell.replace(",", ".") for cell in cells]), []
+                return floats([cell.replace(",", ".") for cell in cells]), []
         except ValueError:
             pass
         distinct = {cell: self._read_cell(cell) for cell in set(column)}

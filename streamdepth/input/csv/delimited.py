@@ -1,16 +1,18 @@
 """The rows of a CSV file as numbers."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain, repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdepth.config.input import InputOptions
-from streamdepth.input.columns import clock_columns, distinct_names, match_names, unnamed
+from streamdepth.batch import Batch
+from streamdepth.input.clock.columns import clock_cells, find_clock
+from streamdepth.input.columns import distinct_names, match_names, unnamed
+from streamdepth.input.context import ReadContext
 from streamdepth.input.csv.decimals import Decimals
 from streamdepth.input.csv.grid import Gridder
-from streamdepth.input.csv.layout import Layout, is_date
-from streamdepth.input.memory import Memory
+from streamdepth.input.csv.layout import Layout
 from streamdepth.input.names import (
     COUNTER,
     EMPTY,
@@ -21,7 +23,7 @@ from streamdepth.input.names import (
     quoted,
     why_left,
 )
-from streamdepth.input.records import Batch, no_key
+from streamdepth.input.records import no_key
 from streamdepth.input.values import ValueReader, read_keys
 
 _NUMBER = "number"
@@ -34,8 +36,8 @@ class DelimitedReader:
     column that began with text is still taken if numbers follow, and its text counts as missing.
     """
 
-    def __init__(self, layout: Layout, options: InputOptions, memory: Memory) -> None:
-        learned = memory.features
+    def __init__(self, layout: Layout, context: ReadContext) -> None:
+        options, learned = context.options, context.learned
         header = list(layout.header or [""] * len(layout.first_row))
         if layout.header and any(layout.first_row[len(header) :]):
             header.insert(0, "")  # R writes no heading over its row names.
@@ -52,16 +54,15 @@ class DelimitedReader:
         ):
             self._left.setdefault(unnamed(0), COUNTER)
         self._nameless = {name for name, cell in zip(self._names, header, strict=True) if not cell}
+        first_row = dict(zip(self._names, chain(layout.first_row, repeat("")), strict=False))
+        self._clock = find_clock(first_row, options.time, {*(options.features or ()), *learned})
+        context.clock.columns = self._clock
         self._wanted = [name for name in self._names if name not in self._left]
-        self._clock = [options.time] if options.time else clock_columns(self._names)
-        if not self._clock:
-            cells = zip(self._names, layout.first_row, strict=False)
-            self._clock = [name for name, cell in cells if is_date(cell)][:1]
-        roles = [self._names.index(name) for name in options.roles.values()]
+        roles = [self._names.index(name) for name in options.role_columns]
         timed = self._names[0] in self._clock
         self._gridder = Gridder(layout, len(header), roles, timed, options)
         self._values = ValueReader(options.missing_values)
-        self._memory = memory
+        self._context = context
         self._began = dict.fromkeys(options.features or learned, _NUMBER)
         self._decimals = Decimals(options.decimal, layout.delimiter, self._values)
 
@@ -89,7 +90,7 @@ class DelimitedReader:
             if self._decimals.settled:
                 break
             self._decimals.look_at(cells, line)
-        self._memory.decimal = self._decimals.mark
+        self._context.decimal = self._decimals.mark
 
     def _numbers(self, name: str, column: Sequence[str], rows: Batch) -> NDArray[np.float64] | None:
         """The column as a feature, or None if it is not one. Notes what is amiss in `rows`."""
@@ -120,17 +121,19 @@ class DelimitedReader:
         if is_unix_time(first) and (may_be_clock(name) or name == unnamed(0)):
             return TIME
         # A column that a restored model lacks may have held text before, or have been ignored.
-        return TEXT if self._memory.features else _NUMBER
+        return TEXT if self._context.learned else _NUMBER
 
     def _add_roles(self, columns: Mapping[str, Sequence[str]], rows: Batch) -> None:
         options = self._options
         if options.key is not None:
-            rows.keys = read_keys(columns[options.key])
+            rows.keys = read_keys(*(columns[name] for name in options.keys))
             for position, key in enumerate(rows.keys):
                 if key is None:
-                    rows.problems.setdefault(position, no_key(options.key))
+                    rows.problems.setdefault(position, no_key(options.keys))
         if self._clock:
-            parts = zip(*(columns[name] for name in self._clock), strict=True)
-            rows.times = [" ".join(time).strip() or None for time in parts]
+            cells = clock_cells([columns[name] for name in self._clock])
+            self._context.clock.fill(rows, cells)
+            written = cells if options.time is None else columns[options.time]
+            rows.times = [str(time or "").strip() or None for time in written]
         if options.label is not None:
             rows.labels = self._values.labels(columns[options.label])

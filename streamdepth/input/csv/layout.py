@@ -106,7 +106,7 @@ class LayoutFinder:
 
     def __init__(self, options: InputOptions) -> None:
         self._options, self._values = options, ValueReader(options.missing_values)
-        named = (*options.roles.values(), *(options.features or ()))
+        named = (*options.role_columns, *(options.features or ()))
         self._named = {name.casefold() for name in named}
         self._texts: dict[int, str] = {}
         self._split: dict[tuple[int, str], _Line] = {}

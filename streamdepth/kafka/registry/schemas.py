@@ -57,16 +57,14 @@ class Schemas:
 
         The lookup then goes on, for the next call to pick up.
         """
-        if schema_id not in self._lookups:
-            lookup = in_background(partial(self._look_up, schema_id))
-            self._lookups[schema_id] = lookup, time.monotonic()
-        lookup, started = self._lookups[schema_id]
-        if wait([lookup], deadline - time.monotonic()).done:
-            del self._lookups[schema_id]
-            return lookup.result()
-        if time.monotonic() - started > ABANDON_SECONDS:
-            del self._lookups[schema_id]
-        raise self._unavailable("no answer yet")
+        now = time.monotonic()
+        if schema_id not in self._lookups or now - self._lookups[schema_id][1] > ABANDON_SECONDS:
+            self._lookups[schema_id] = in_background(partial(self._look_up, schema_id)), now
+        lookup, _ = self._lookups[schema_id]
+        if not wait([lookup], deadline - now).done:
+            raise self._unavailable("no answer yet")
+        del self._lookups[schema_id]
+        return lookup.result()
 
     def _look_up(self, schema_id: bytes) -> Reader | None:
         try:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
 from http import HTTPStatus
+from typing import Any
 
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, SchemaRegistryError
 from confluent_kafka.schema_registry.serde import SchemaId
@@ -103,12 +104,12 @@ class Schemas:
         return None
 
     def _references(self, schema: Schema, found: dict[str, str]) -> dict[str, str]:
-        if schema.schema_type != "JSON":
-            for reference in schema.references or ():
-                if reference.name not in found:
-                    used = self._client.get_version(reference.subject, reference.version, True)
-                    self._references(used.schema, found)
-                    found[reference.name] = used.schema.schema_str
+        references: Any = schema.references if schema.schema_type != "JSON" else None
+        for reference in references or ():
+            if reference.name not in found:
+                used = self._client.get_version(reference.subject, reference.version, deleted=True)
+                self._references(used.schema, found)
+                found[reference.name] = used.schema.schema_str or ""
         return found
 
     def _refusal(self, error: SchemaRegistryError) -> Exception:
@@ -127,21 +128,22 @@ class Schemas:
 
 
 def _reader(schema: Schema, references: dict[str, str], id_bytes: int) -> Reader:
+    text = schema.schema_str or ""
     match schema.schema_type:
         case "AVRO":
-            read_avro = avro_reader(schema.schema_str, references)
+            read_avro = avro_reader(text, references)
             return lambda record: read_avro(record[id_bytes:])
         case "JSON":
             return lambda record: decode(record[id_bytes:])
         case "PROTOBUF":
-            return partial(_read_indexed, protobuf_reader(schema.schema_str, references))
+            return partial(_read_indexed, protobuf_reader(text, references))
     raise ValueError(f"found the type {schema.schema_type}, expected AVRO, PROTOBUF or JSON")
 
 
 def _read_indexed(read: Callable[[bytes, list[int]], object], record: bytes) -> object:
     frame = SchemaId("PROTOBUF")
     payload = frame.from_bytes(io.BytesIO(record)).read()
-    return read(payload, frame.message_indexes)
+    return read(payload, frame.message_indexes or [0])
 
 
 def _refuse(reason: str, record: bytes) -> object:

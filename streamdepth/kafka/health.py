@@ -13,7 +13,7 @@ from streamdepth.kafka.watchdog import Watchdog
 
 CHECK_SECONDS = 5
 _READ = "read the input"
-_READ_PATIENCE_SECONDS = 15
+READ_PATIENCE_SECONDS = 15
 
 
 class HealthCheck:
@@ -70,7 +70,7 @@ class HealthCheck:
         stuck = [
             number
             for number, (_, since) in self._behind.items()
-            if now - since > _READ_PATIENCE_SECONDS
+            if now - since > READ_PATIENCE_SECONDS
         ]
         if stuck:
             self._watchdog.begin(_READ, f"partitions {stuck} have new records, but do not advance")

@@ -95,7 +95,8 @@ class Worker:
         records = partition.checkpoint(self._partitions[self._options.input_topic])
 
         def send() -> None:
-            self._transactions.send(self._options.state_topic, partition.number, records)
+            for record in records:  # One by one, so that each counts as progress.
+                self._transactions.send(self._options.state_topic, partition.number, [record])
 
         with self._metrics.checkpoint_seconds.time():
             self._committer.commit("checkpoints", [partition], send)

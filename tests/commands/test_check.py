@@ -1,3 +1,4 @@
+import socket
 import tomllib
 
 import pytest
@@ -13,6 +14,15 @@ input_topic = "in"
 output_topic = "out"
 [kafka.client]
 """
+LOGIN = 'security.protocol = "SASL_SSL"\nsasl.mechanism = '
+OIDC = (
+    LOGIN
+    + """"OAUTHBEARER"
+sasl.oauthbearer.method = "oidc"
+sasl.oauthbearer.client.id = "scorer"
+sasl.oauthbearer.client.secret = "hunter2"
+"""
+)
 UNUSUAL = r"""
 [detector]
 window = "reservoir"
@@ -98,6 +108,21 @@ def test_secrets_are_masked(check, monkeypatch):
     }
 
 
+def test_neither_the_broker_nor_the_token_server_is_called(check):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = "{}:{}".format(*server.getsockname())
+        endpoint = f'sasl.oauthbearer.token.endpoint.url = "http://{address}/token"'
+        assert check(KAFKA.replace("localhost:9092", address) + OIDC + endpoint)[0] == 0
+        server.settimeout(0.5)
+        with pytest.raises(TimeoutError):
+            server.accept()
+
+
+def test_only_the_tables_of_the_model_in_use_are_printed(check):
+    assert tomllib.loads(check("[series]")[1]).keys() & {"series", "detector"} == {"series"}
+    assert "SeriesMonitor on rows with a clock" in check("")[2]
+
+
 def test_files_that_the_client_would_open_need_not_exist(check):
     assert check(KAFKA + 'security.protocol = "SSL"\nssl.ca.location = "absent.pem"')[0] == 0
 
@@ -108,6 +133,11 @@ def test_files_that_the_client_would_open_need_not_exist(check):
         (KAFKA + 'sasl.pasword = "hunter2"', 'No such configuration property: "sasl.pasword"'),
         (KAFKA + 'security.protocol = "TLS"', 'Invalid value "TLS"'),
         (KAFKA + 'sasl.jaas.config = "password=hunter2"', "JAAS"),
+        (KAFKA + "message.timeout.ms = 300000", "must be set <= `transaction.timeout.ms`"),
+        (KAFKA + "session.timeout.ms = 400000", "`max.poll.interval.ms`must be >="),
+        (KAFKA + LOGIN + '"PALIN"', "Unsupported SASL mechanism: PALIN"),
+        (KAFKA + LOGIN + '"PLAIN"', "sasl.username and sasl.password must be set"),
+        (KAFKA + OIDC, "sasl.oauthbearer.token.endpoint.url` is mandatory"),
         (KAFKA + "enable.auto.commit = true", "enable.auto.commit may only be false"),
         ("[detector]\nwindow_sise = 5", "detector.window_sise: unknown key"),
         ("[detector", "not valid TOML"),

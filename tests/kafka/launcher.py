@@ -80,6 +80,8 @@ def _inject(fault):
 def consume(config, log, fault, environment):
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), sys.stderr.fileno())
     os.environ.update(environment)
-    if fault is not None:
+    if isinstance(fault, Fault):
         _inject(fault)
+    elif fault is not None:
+        fault()  # anything else that is to be set up in the worker's process
     sys.exit(cli.main(["consume", "--config", str(config)]))

@@ -1,9 +1,7 @@
-"""How record values are written on the wire."""
+"""Input records as plain objects."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import msgspec
 from confluent_kafka import Message
 
 from streamdepth.config.loading import Config
@@ -22,9 +20,6 @@ _FRAMED = (
 class Codec:
     """One JSON object in each value, read as a line of a JSON Lines file would be."""
 
-    def __init__(self) -> None:
-        self._encode = msgspec.json.Encoder().encode
-
     def decode(self, messages: Sequence[Message], unknown: UnknownSchemas) -> Decoded:
         """An object for each record of one partition, and by position why any cannot be read.
 
@@ -40,10 +35,6 @@ class Codec:
                 problems[len(objects)] = f"{error}; {_FRAMED}" if framed else str(error)
                 objects.append(None)
         return objects, problems
-
-    def encode(self, verdicts: Sequence[Any]) -> list[bytes]:
-        """A value for each verdict or incident event."""
-        return list(map(self._encode, verdicts))
 
 
 def codec_for(config: Config) -> Codec:

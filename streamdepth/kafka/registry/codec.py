@@ -24,7 +24,6 @@ class RegistryCodec(Codec):
     """Reads each record by the schema that it was written with. One without an id is plain JSON."""
 
     def __init__(self, options: RegistryOptions) -> None:
-        super().__init__()
         logging.getLogger("httpx2").setLevel(logging.WARNING)  # It logs every request.
         self._options = options
         self._schemas = Schemas(options)

@@ -16,14 +16,13 @@ import numpy as np
 from common import normal, seconds, table
 
 from streamdepth import DepthDetector
-from streamdepth.kernels.stream import directions, projection, sorting, whitening
+from streamdepth.kernels.stream import projection, whitening
 from streamdepth.kernels.stream.lanes import LANES, load, multiply_add, spread, total
 
 HOT = {
-    "Scoring": projection._score_into,
-    "Projecting": directions.project_sorted,
-    "Sorting": sorting.sort_lanes,
-    "Scatter": whitening.moments,
+    "Scoring": projection.score_rows,
+    "Projecting and sorting": projection.refresh_groups,
+    "Scatter": whitening.robust_scatter,
 }
 CHAINS = 10  # enough independent sums to hide the latency on two ports
 

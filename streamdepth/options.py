@@ -14,7 +14,11 @@ from pydantic import (
 
 from streamdepth.errors import ConfigError
 
+DEFAULT_RATE = 0.01
 MAX_WINDOW_SIZE = 10_000_000
+MAX_COLUMNS = 4096
+MAX_NAME_LENGTH = 1000  # characters
+MAX_NEW_FIELDS = 1000  # in one row
 
 
 def _not_boolean(value: Any) -> Any:
@@ -156,3 +160,4 @@ class FleetOptions(Table):
     """The arguments of `KeyedMonitor`, but for the monitor."""
 
     max_keys: Annotated[Whole, Field(ge=1, le=10_000_000)]
+    warm_start: bool = False

@@ -79,6 +79,17 @@ class Verdict:
         return record
 
 
+_QUIET = vars(Verdict("ok"))
+
+
+def scored(score: float, depth: float, p_value: float) -> Verdict:
+    """The verdict on an ordinary row, made in a fraction of a frozen dataclass's time."""
+    verdict, fields = object.__new__(Verdict), _QUIET.copy()
+    fields["score"], fields["depth"], fields["p_value"] = score, depth, p_value
+    object.__setattr__(verdict, "__dict__", fields)
+    return verdict
+
+
 @dataclass(frozen=True, eq=False)
 class Verdicts:
     """The scalar fields of `Verdict` as arrays, by attribute or by name in brackets.

@@ -63,7 +63,7 @@ class Columns:
             return np.clip((rows - self.centre) / self.scale, -_FAR, _FAR)
 
 
-def calm(rows: Floats, radii: Floats) -> tuple[Floats, Floats]:
+def winsorised(rows: Floats, radii: Floats) -> tuple[Floats, Floats]:
     """A centre, and the rows round it over sqrt(n), with far rows drawn in."""
     limit = 2 * _typical(radii[:, None])[0] or 1.0
     weights = limit / np.maximum(radii, limit)
@@ -84,7 +84,7 @@ class Cloud:
             self._keep_line(points, data)
             return
         rows, queries = columns(data), columns(points)
-        self.origin, drawn_in = calm(rows, lengths(rows / columns.spread))
+        self.origin, drawn_in = winsorised(rows, lengths(rows / columns.spread))
         _, sizes, turn = np.linalg.svd(drawn_in, full_matrices=False)
         spanned = sizes > 2 * ROUNDING * max(sizes[0], 1.0)
         sizes, turn = sizes[spanned], turn[spanned]
@@ -104,7 +104,7 @@ class Cloud:
     def resist_outliers(self) -> None:
         """Whiten again, for the outliers that only show against the correlations."""
         for _ in range(2):
-            rows = calm(self.data, lengths(self.data))[1]
+            rows = winsorised(self.data, lengths(self.data))[1]
             variances, turn = np.linalg.eigh(rows.T @ rows)
             self._turn(turn.T, np.sqrt(np.maximum(variances, 1e-12 * variances[-1])))
 

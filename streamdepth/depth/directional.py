@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from streamdepth.depth import exact
 from streamdepth.depth.cloud import Cloud
 from streamdepth.depth.inputs import Floats, Method, Request, one_of
-from streamdepth.depth.search import Found, Rule, after_sorting, median_gap, scan, search, towards
+from streamdepth.depth.search import Optimum, Rule, after_sorting, median_gap, scan, search, towards
 from streamdepth.kernels.batch import univariate, weighted
 
 
@@ -18,7 +18,7 @@ class Notion(NamedTuple):
     rule: Rule
     # For data of rank 2 or more: the seconds of setting up and for each point, and the method.
     cost: Callable[[Request, int, int], tuple[float, float]]
-    exact: Callable[[Request, Cloud], Found]
+    exact: Callable[[Request, Cloud], Optimum]
     # From the projections less the point's: positive if the direction points away from it.
     side: Callable[[Floats], Floats]
 
@@ -59,12 +59,12 @@ NOTIONS = {
 }
 
 
-def _solve(name: str, request: Request, n_directions: int | None) -> tuple[Cloud, Found]:
+def _solve(name: str, request: Request, n_directions: int | None) -> tuple[Cloud, Optimum]:
     notion, budget = NOTIONS[name], request.draws("n_directions", n_directions)
     cloud = Cloud(request.points, request.data)
     n, m = len(cloud.data), len(cloud.points)
     if cloud.rank == 0:
-        return cloud, Found(np.ones(m), np.empty((m, 0)))
+        return cloud, Optimum(np.ones(m), np.empty((m, 0)))
     unrivalled = name == "zonoid" or (name == "halfspace" and cloud.rank == 2)
     if cloud.rank == 1:
         found = scan(request, cloud, notion.rule, np.ones((1, 1)))
@@ -76,7 +76,7 @@ def _solve(name: str, request: Request, n_directions: int | None) -> tuple[Cloud
         if name == "geometrical":  # So steep at the hull that a near miss can be 0.5 too high.
             exact.zero_outside_hull(request, cloud, found)
     if name == "halfspace":
-        found = Found(np.floor(found.depths) / n, found.directions)
+        found = Optimum(np.floor(found.depths) / n, found.directions)
     return cloud, found
 
 

@@ -9,10 +9,10 @@ from streamdepth.depth.cloud import Cloud, lengths, unit
 from streamdepth.depth.faces import weighted_mean_depth
 from streamdepth.depth.inputs import CHEAP_POINT_SECONDS, Floats, Request, binomial
 from streamdepth.depth.planar import corners, sweep_seconds
-from streamdepth.depth.search import Found
+from streamdepth.depth.search import Optimum
 from streamdepth.depth.subsets import all_subsets
 from streamdepth.errors import LimitError
-from streamdepth.kernels.batch import angles, levels, programme, univariate
+from streamdepth.kernels.batch import angles, levels, linear_program, univariate
 from streamdepth.kernels.batch.slabs import critical_slabs
 
 _MAX_PATTERN_DIMENSIONS = 8
@@ -27,7 +27,7 @@ def _no_exact_method(request: Request, found: str, expected: str) -> tuple[float
     return math.inf, math.inf
 
 
-def _over_slabs(request: Request, cloud: Cloud, slabs: Floats, directions: Floats) -> Found:
+def _over_slabs(request: Request, cloud: Cloud, slabs: Floats, directions: Floats) -> Optimum:
     depths, winner = np.empty(len(cloud.points)), np.empty(len(cloud.points), dtype=np.int64)
 
     def task(part: slice) -> None:
@@ -35,7 +35,7 @@ def _over_slabs(request: Request, cloud: Cloud, slabs: Floats, directions: Float
         univariate.lowest_over_slabs(points, slabs, cloud.noise, depths[part], winner[part])
 
     request.share_out(task, len(depths), 1e-9 * slabs.size)
-    return Found(depths, directions[winner])
+    return Optimum(depths, directions[winner])
 
 
 def projection_cost(request: Request, n: int, d: int) -> tuple[float, float]:
@@ -57,10 +57,10 @@ def _patterns(d: int) -> Floats:
     return np.ascontiguousarray(np.transpose(kept))
 
 
-def _enumerate_slabs(request: Request, cloud: Cloud) -> Found:
+def _enumerate_slabs(request: Request, cloud: Cloud) -> Optimum:
     (n, d), errors = cloud.data.shape, cloud.errors()
     patterns, space = _patterns(d), np.empty((1 << 16, d + 2))
-    best = Found(np.full(len(cloud.points), np.inf), np.ones_like(cloud.points))
+    best = Optimum(np.full(len(cloud.points), np.inf), np.ones_like(cloud.points))
     for subsets in all_subsets(n, d + 1):
         while len(subsets):
             count, done = critical_slabs(cloud.data, errors, patterns, subsets, space)
@@ -74,7 +74,7 @@ def _enumerate_slabs(request: Request, cloud: Cloud) -> Found:
     return best
 
 
-def projection(request: Request, cloud: Cloud) -> Found:
+def projection(request: Request, cloud: Cloud) -> Optimum:
     if cloud.rank > 2:
         return _enumerate_slabs(request, cloud)
     slabs = corners(cloud, levels.TWO_SIDED).slabs
@@ -87,7 +87,7 @@ def asymmetric_cost(request: Request, n: int, d: int) -> tuple[float, float]:
     return _no_exact_method(request, f"{d} dimensions", "one or two")
 
 
-def asymmetric_projection(request: Request, cloud: Cloud) -> Found:
+def asymmetric_projection(request: Request, cloud: Cloud) -> Optimum:
     # The scale jumps where a row meets the median, so the supremum is a limit from one side.
     slabs, inward, _ = corners(cloud, levels.ONE_SIDED)
     return _over_slabs(request, cloud, slabs, inward)
@@ -98,9 +98,9 @@ def halfspace_cost(request: Request, n: int, d: int) -> tuple[float, float]:
     return 0.0, 4e-8 * n * sweeps
 
 
-def halfspace(request: Request, cloud: Cloud) -> Found:
+def halfspace(request: Request, cloud: Cloud) -> Optimum:
     """The depths are counts of rows."""
-    found, errors = Found(np.empty(len(cloud.points)), np.ones_like(cloud.points)), cloud.errors()
+    found, errors = Optimum(np.empty(len(cloud.points)), np.ones_like(cloud.points)), cloud.errors()
 
     def task(part: slice) -> None:
         counts, normals = found.depths[part], found.directions[part]
@@ -114,42 +114,42 @@ def zonoid_cost(request: Request, n: int, d: int) -> tuple[float, float]:
     return 0.0, 2e-8 * d * (n + d * d) * (2 + d / 10)
 
 
-def _programmes(request: Request, cloud: Cloud) -> Found:
+def _programs(request: Request, cloud: Cloud) -> Optimum:
     """The greatest total weight for each point: 0 outside the hull, NaN if it did not settle."""
     points = cloud.points
-    found, errors = Found(np.empty(len(points)), np.empty_like(points)), cloud.errors()
+    found, errors = Optimum(np.empty(len(points)), np.empty_like(points)), cloud.errors()
 
     def task(part: slice) -> None:
         totals, away = found.depths[part], found.directions[part]
-        programme.total_weights(points[part], cloud.data, errors, cloud.noise, totals, away)
+        linear_program.total_weights(points[part], cloud.data, errors, cloud.noise, totals, away)
 
     request.share_out(task, len(points), zonoid_cost(request, *cloud.data.shape)[1])
     return found
 
 
-def zero_outside_hull(request: Request, cloud: Cloud, found: Found) -> None:
+def zero_outside_hull(request: Request, cloud: Cloud, found: Optimum) -> None:
     """Correct a search's result for the points outside the hull, where that is cheap."""
     if zonoid_cost(request, *cloud.data.shape)[1] <= CHEAP_POINT_SECONDS:
-        totals, away = _programmes(request, cloud)
+        totals, away = _programs(request, cloud)
         missed = (totals == 0) & (found.depths > 0)
         found.depths[missed], found.directions[missed] = 0.0, unit(away[missed])
 
 
-def zonoid(request: Request, cloud: Cloud) -> Found:
-    found = _programmes(request, cloud)
+def zonoid(request: Request, cloud: Cloud) -> Optimum:
+    found = _programs(request, cloud)
     if np.isnan(found.depths).any():
         raise LimitError(
-            f"{request.place}: the linear programme did not settle within its limit on steps; "
+            f"{request.place}: the linear program did not settle within its limit on steps; "
             "use method='refined'"
         )
-    return Found(np.minimum(found.depths / len(cloud.data), 1.0), unit(found.directions))
+    return Optimum(np.minimum(found.depths / len(cloud.data), 1.0), unit(found.directions))
 
 
 def weighted_mean_cost(request: Request, n: int, d: int) -> tuple[float, float]:
     return 0.0, 25 * d * (d - 1) * (3e-8 * n + 2e-9 * d * (n + d))
 
 
-def weighted_mean(kind: int, request: Request, cloud: Cloud) -> Found:
+def weighted_mean(kind: int, request: Request, cloud: Cloud) -> Optimum:
     cloud.shift(cloud.whiten_by_moments())
     found, n = zonoid(request, cloud), len(cloud.data)
     inside = np.flatnonzero(found.depths)

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from streamdepth.depth.cloud import Cloud
 from streamdepth.depth.inputs import Floats, Method, Request
 from streamdepth.kernels.batch.basics import Ints
-from streamdepth.kernels.batch.programme import count_copies, mark_vertices, total_weights
+from streamdepth.kernels.batch.linear_program import count_copies, mark_vertices, total_weights
 
-_QHULL_DIMENSIONS = 5  # Above this, there are so many facets that linear programmes are faster.
+_QHULL_DIMENSIONS = 5  # Above this, there are so many facets that linear programs are faster.
 
 
 def convex_hull_peeling(
@@ -60,17 +60,17 @@ def convex_hull_peeling(
     return cloud.everywhere(_layers_round(request, cloud, d + 1) / n)
 
 
-def _programme_seconds(n: int, d: int) -> float:
+def _program_seconds(n: int, d: int) -> float:
     return 2e-8 * d * (n + d * d) * (1 + d / 10)
 
 
 def _seconds(n: int, d: int) -> tuple[float, float]:
     layers = max(1.0, 0.5 * n ** (2 / (d + 1)))
-    programme = _programme_seconds(n, d)
+    program = _program_seconds(n, d)
     if d > _QHULL_DIMENSIONS:
         layers += math.log(n)  # Heavy tails add thin layers, and each costs a pass over all rows.
-        return 0.5 * n * layers * programme, layers * programme
-    return n * (1e-7 * layers + 2e-7 * 6.0 ** (d - 1) + programme / layers), programme
+        return 0.5 * n * layers * program, layers * program
+    return n * (1e-7 * layers + 2e-7 * 6.0 ** (d - 1) + program / layers), program
 
 
 def _layers_round(request: Request, cloud: Cloud, leftover: int) -> Floats:
@@ -105,7 +105,7 @@ def _vertices(request: Request, rows: Floats, errors: Floats, noise: float) -> I
     def task(part: slice) -> None:
         mark_vertices(rows, errors, noise, part.start, extreme[part])
 
-    request.share_out(task, len(rows), _programme_seconds(*rows.shape))
+    request.share_out(task, len(rows), _program_seconds(*rows.shape))
     return candidates[extreme > 0] if extreme.any() else candidates
 
 

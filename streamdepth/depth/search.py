@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdepth.depth.cloud import Cloud, calm, lengths, product, unit
+from streamdepth.depth.cloud import Cloud, lengths, product, unit, winsorised
 from streamdepth.depth.inputs import Floats, Request
 from streamdepth.kernels.batch.basics import project
 from streamdepth.kernels.batch.evolution import propose, select
@@ -25,7 +25,7 @@ _WEIGHTS = np.array([0.5, 0.3, 0.15, 0.05, 0.0, 0.0, 0.0, 0.0])
 _FIRST_STEP, _LAST_STEP = 0.4, 0.005
 
 
-class Found(NamedTuple):
+class Optimum(NamedTuple):
     """Depths, and the directions that give them."""
 
     depths: Floats
@@ -58,7 +58,7 @@ def _columns(rows: Floats) -> Floats:
     return columns
 
 
-def scan(request: Request, cloud: Cloud, rule: Rule, directions: Floats) -> Found:
+def scan(request: Request, cloud: Cloud, rule: Rule, directions: Floats) -> Optimum:
     """The least depth of each point over directions that all the points share."""
     columns = _columns(cloud.data)
     lowest = np.full(len(cloud.points), np.inf)
@@ -78,7 +78,7 @@ def scan(request: Request, cloud: Cloud, rule: Rule, directions: Floats) -> Foun
             keep_lowest(values, first, lowest[part], winner[part])
 
     request.share_out(task, len(lowest), 2e-9 * directions.size)
-    return Found(lowest, directions[winner])
+    return Optimum(lowest, directions[winner])
 
 
 def _steps(random: np.random.Generator, budget: int, d: int) -> Floats:
@@ -89,7 +89,7 @@ def _steps(random: np.random.Generator, budget: int, d: int) -> Floats:
     return np.concatenate([half, -half], axis=1) * sizes[:, None, None]
 
 
-def _refine(objective: Objective, found: Found, steps: Floats) -> None:
+def _refine(objective: Objective, found: Optimum, steps: Floats) -> None:
     """Improve `found` in place. Moving to a mean of good trials smooths over small local minima."""
     centres = found.directions.copy()
     trials = np.empty((len(centres), _TRIALS, centres.shape[1]))
@@ -113,7 +113,7 @@ def _default_budget(n: int, d: int) -> int:
     return max(160 + 30 * d, min(200_000 // n, 400 * d))
 
 
-def search(request: Request, cloud: Cloud, rule: Rule, method: str, budget: int | None) -> Found:
+def search(request: Request, cloud: Cloud, rule: Rule, method: str, budget: int | None) -> Optimum:
     """An upper bound on each depth, from about `budget` directions a point."""
     random, d = request.random(1), cloud.rank
     if method == "random":
@@ -134,7 +134,7 @@ def search(request: Request, cloud: Cloud, rule: Rule, method: str, budget: int 
             depths = objective(own[:, None])[:, 0]
             better = depths < found.depths[few]
             found.depths[few][better], found.directions[few][better] = depths[better], own[better]
-            _refine(objective, Found(found.depths[few], found.directions[few]), steps)
+            _refine(objective, Optimum(found.depths[few], found.directions[few]), steps)
 
     request.share_out(task, len(cloud.points), 6e-9 * budget * len(cloud.data))
     return found
@@ -172,7 +172,7 @@ def refine_direction(
     floors = np.diag(floor / scale)
     basis, axes = np.eye(d), np.eye(d)
     for _ in range(2):
-        drawn_in = calm(rows[:-1], lengths(rows[:-1]))[1]
+        drawn_in = winsorised(rows[:-1], lengths(rows[:-1]))[1]
         variances, turn = np.linalg.eigh(drawn_in.T @ drawn_in + floors.T @ floors)
         sizes = np.sqrt(np.maximum(variances, 1e-14 * max(variances[-1], 1.0)))
         rows, floors, basis = (product(each, turn / sizes) for each in (rows, floors, basis))
@@ -187,7 +187,7 @@ def refine_direction(
     given = unit(np.reshape(starts, (-1, d)) * scale) @ axes
     trials = unit(np.vstack([given, query - np.median(rows[:-1], axis=0), axes]))
     depths = objective(trials[None])[0]
-    found = Found(depths[[depths.argmin()]], trials[[depths.argmin()]])
+    found = Optimum(depths[[depths.argmin()]], trials[[depths.argmin()]])
     _refine(objective, found, _steps(np.random.default_rng(seed), min(160 + 30 * d, 2000), d))
     best = towards(query, rows[:-1], found.directions, median_gap)
     return unit(unit(best @ basis.T) / scale)[0]

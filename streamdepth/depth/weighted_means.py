@@ -19,7 +19,7 @@ def zonoid(
     """Zonoid depth (Koshevoy and Mosler 1997).
 
     The largest a for which z is a mean of the rows with no weight above 1 / (n a); 0 outside the
-    convex hull. The exact method solves a linear programme for each point, in any dimension.
+    convex hull. The exact method solves a linear program for each point, in any dimension.
 
     Parameters
     ----------

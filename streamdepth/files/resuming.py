@@ -6,9 +6,9 @@ from streamdepth.config.input import InputOptions
 from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError, SnapshotError
 from streamdepth.input.columns import listed, loosely
-from streamdepth.online.alerting import DEFAULT_RATE
 from streamdepth.online.keyed import KeyedMonitor
 from streamdepth.online.monitor import DepthMonitor
+from streamdepth.options import DEFAULT_RATE
 from streamdepth.run.engine import build_monitor, options_of
 from streamdepth.snapshot import load
 
@@ -48,7 +48,7 @@ def starting_model(state: Path | None, config: Config) -> DepthMonitor | KeyedMo
 def features_of(model: DepthMonitor | KeyedMonitor) -> frozenset[str]:
     """The features that the model has learned, under any key."""
     monitors = [model[key] for key in model] if isinstance(model, KeyedMonitor) else [model]
-    names = {name for monitor in monitors for name in monitor.anomaly_detector._reference.names}
+    names = {name for monitor in monitors for name in monitor.features}
     return frozenset(map(str, names))
 
 

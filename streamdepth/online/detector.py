@@ -1,25 +1,18 @@
 """The river anomaly detector."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any
+import copy
+import secrets
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Self
 
-import numpy as np
 from river import base
 
-from streamdepth.errors import LimitError
 from streamdepth.kernels.jit import Array
-from streamdepth.online import features
-from streamdepth.online.context import Context
-from streamdepth.online.explaining import causes, optimising_direction
-from streamdepth.online.features import FeatureReader, Names
-from streamdepth.online.reference import Reference
+from streamdepth.model.detection import Detection
+from streamdepth.model.features import Names
+from streamdepth.model.stage import State
 from streamdepth.options import DetectorOptions, Notion, Side, Window
 from streamdepth.results import Explanation
-
-
-def score_of(outlyingness: Any) -> Any:
-    """Outlyingness as a score in [0, 1]. For projection depth, that is 1 - depth."""
-    return 1 - 1 / (1 + outlyingness)
 
 
 class DepthDetector(base.AnomalyDetector):
@@ -58,7 +51,7 @@ class DepthDetector(base.AnomalyDetector):
     sides
         For each feature, "rise" or "fall" if only that matters.
     seed
-        Fixes the directions and the sampling.
+        Fixes the directions and the sampling. None picks a seed at random.
 
     Examples
     --------
@@ -94,7 +87,7 @@ class DepthDetector(base.AnomalyDetector):
         detrend: Sequence[Hashable] | str | None = None,
         tolerance: Mapping[Any, float] | None = None,
         sides: Mapping[Any, Side] | None = None,
-        seed: int = 0,
+        seed: int | None = 0,
     ) -> None:
         # river clones a model from attributes named like the arguments.
         self.notion = notion
@@ -112,128 +105,72 @@ class DepthDetector(base.AnomalyDetector):
         self.tolerance = tolerance
         self.sides = sides
         self.seed = seed
-        self._options = options = DetectorOptions.checked(dict(vars(self)), "DepthDetector")
-        self._reader = FeatureReader()
-        temporal = options.lags or options.smoothing or options.detrend
-        self._context = Context(options) if temporal else None
-        self._reference = Reference(options, self._context)
+        arguments = vars(self) | {"seed": secrets.randbits(32) if seed is None else seed}
+        self.chain = Detection(DetectorOptions.checked(arguments, "DepthDetector"))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"detector": self.chain.options}
+
+    @property
+    def features(self) -> Names:
+        return self.chain.features.names
 
     def learn_one(self, x: Mapping[Any, Any]) -> None:
         """Add a row to the reference."""
-        if self._context is None and (packed := self._reader.packed(x)):
-            self._reference.learn_packed(packed)
+        chain = self.chain
+        if chain.context is None and (packed := chain.reader.complete(x)):
+            chain.features.rows += 1
+            chain.reference.learn_packed(packed)
         else:
-            self._learn_table(*self._reader.one(x))
+            chain.learn(*chain.reader.one(x))
 
     def score_one(self, x: Mapping[Any, Any]) -> float:
         """A score in [0, 1], high for an anomaly. Changes no state."""
-        reference = self._reference
-        scorer = reference.scorer
+        chain = self.chain
+        scorer = chain.reference.scorer
         if scorer is None:
             return 0.0
-        plain = self._context is None and scorer.names is reference.names
-        if plain and (packed := self._reader.packed(x)):
+        plain = chain.context is None and scorer.names is chain.reference.names
+        if plain and (packed := chain.reader.packed(x)):
             return 1 - 1 / (1 + scorer.outlyingness_packed(packed))  # `score_of`, less a call
-        return float(self._score_table(*self._reader.one(x))[0])
+        return float(chain.score(*chain.reader.one(x))[0])
 
     def explain_one(self, x: Mapping[Any, Any]) -> Explanation:
         """Which features make the row stand out, and what was expected. Changes no state."""
-        readings = features.arranged(*self._reader.one(x), self._reference.names)
-        if self._reference.scorer is None:
-            return Explanation({}, {}, {})
-        row, trends = self._context.peek(readings) if self._context else (readings, None)
-        direction = optimising_direction(self._reference, row, self._options.seed)
-        return Explanation(direction, *next(causes(self._reference, row, trends)))
+        return self.chain.explain(*self.chain.reader.one(x))
 
     def learn_many(self, X: Any) -> None:
         """`learn_one` for each row of a 2-D array or a data frame."""
-        self._learn_table(*self._reader.many(X))
+        self.chain.learn(*self.chain.reader.many(X))
 
     def score_many(self, X: Any) -> Array:
         """The score of each row, as if it came next. Changes no state."""
-        return self._score_table(*self._reader.many(X, learning=False))
+        return self.chain.score(*self.chain.reader.many(X, learning=False))
 
     def score_learn_many(self, X: Any) -> Array:
         """Score, then learn, row by row: exactly the numbers of that loop."""
-        names, values = self._reader.many(X)
-        filled = features.with_values(values)
-        present = values if filled is None else values[filled]
-        outlyingness = np.zeros(len(present))
-        for start, readings in self._runs(names, present):
-            warming = min(self._rows_until_warm, len(readings))
-            self._learn(readings[:warming])
-            rows, _ = self._advance(readings[warming:])
-            self._reference.score_and_learn(rows, outlyingness[start + warming :])
-        if filled is None:
-            return score_of(outlyingness)
-        scores = np.zeros(len(values))
-        scores[filled] = score_of(outlyingness)
-        return scores
+        return self.chain.score_and_learn(*self.chain.reader.many(X))
 
-    @property
-    def _rows_until_warm(self) -> int:
-        if self._reference.scorer is not None:
-            return 0
-        waiting = self._context.waiting if self._context else 0
-        return self._options.warm_up - self._reference.learned - waiting
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """river's `clone`. With `include_attributes`, new arguments apply to the rows learned."""
+        clone = super().clone(new_params)
+        if include_attributes:
+            if all(getattr(clone, name) == getattr(self, name) for name in new_params or ()):
+                return copy.deepcopy(self)
+            clone.chain.take_over(self.chain)
+            vars(clone).update(copy.deepcopy(other_attributes(self, clone)))
+        return clone
 
-    def _score_table(self, names: Names, values: Array) -> Array:
-        if self._reference.scorer is None:
-            return np.zeros(len(values))
-        readings = features.arranged(names, values, self._reference.names)
-        rows = self._context.peek(readings)[0] if self._context else readings
-        scores = score_of(self._reference.outlyingness(rows))
-        return scores if features.with_values(values) is None else scores * ~np.isnan(values).all(1)
+    def state(self) -> State:
+        return self.chain.state()
 
-    def _learn_table(self, names: Names, values: Array) -> None:
-        filled = features.with_values(values)
-        for _, readings in self._runs(names, values if filled is None else values[filled]):
-            self._learn(readings)
+    def restore(self, state: State) -> None:
+        self.chain.restore(state)
 
-    def _learn(self, readings: Array) -> None:
-        if len(readings):
-            self._reference.learn(self._advance(readings)[0])
 
-    def _advance(self, readings: Array) -> tuple[Array, Array | None]:
-        return self._context.advance(readings) if self._context else (readings, None)
-
-    def _runs(
-        self, names: Names, values: Array, refuse: Callable[[int, LimitError], None] | None = None
-    ) -> Iterator[tuple[int, Array]]:
-        """Stretches of rows in the model's columns, taking up each new feature where it appears."""
-        start = 0
-        while start < len(values):
-            known = self._reference.names
-            length, newcomers = features.first_newcomers(names, values[start:], known)
-            if length:
-                yield start, features.arranged(names, values[start : start + length], known)
-                start += length
-            try:
-                if newcomers:
-                    self._widen(features.in_order([*known, *newcomers]))
-            except LimitError as error:
-                if refuse is None:
-                    raise
-                refuse(start, error)
-                start += 1
-
-    def _widen(self, names: Names) -> None:
-        self._reference.widen(names)
-        self._reader = self._reader.widened(names)
-        if self._context:
-            self._context.widen(names)
-
-    def _stored(self) -> dict[str, Any]:
-        return {
-            "features": self._reference.names,
-            "array_width": self._reader.array_width,
-            "reference": self._reference.stored(),
-            "context": self._context and self._context.stored(),
-        }
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self._widen(tuple(state["features"]))
-        self._reader.array_width = state["array_width"]
-        self._reference.restore(state["reference"])
-        if self._context:
-            self._context.restore(state["context"])
+def other_attributes(model: object, clone: object) -> dict[str, Any]:
+    """What the user has attached to a model."""
+    return {name: value for name, value in vars(model).items() if name not in vars(clone)}

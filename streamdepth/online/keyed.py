@@ -1,32 +1,31 @@
 """One monitor for each key."""
 
-from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from streamdepth.batch import Batch
 from streamdepth.errors import ConfigError, InputError
 from streamdepth.incidents import IncidentEvent
-from streamdepth.online import features
-from streamdepth.online.features import FeatureReader, Names
+from streamdepth.model import features
+from streamdepth.model.features import Names
+from streamdepth.model.monitor import Group, Judging, Monitor, wanted_rows
+from streamdepth.model.reader import FeatureReader
 from streamdepth.online.monitor import DepthMonitor
-from streamdepth.online.sheet import Sheet
 from streamdepth.options import FleetOptions
 from streamdepth.results import Verdict, Verdicts
 
 
 class KeyedMonitor:
-    """Keeps a fresh clone of a monitor for each key, such as a pump or a host.
+    """Keeps a monitor for each key, such as a pump or a host.
 
     Iterating gives the keys, the least recently seen first; `fleet[key]` is a key's monitor.
 
     Parameters
     ----------
     monitor
-        The monitor whose options every key gets. None makes a default one.
+        The monitor whose options every key gets. None makes a default `DepthMonitor`.
     max_keys
         Past this many keys, the least recently seen one is forgotten.
     warm_start
@@ -41,37 +40,41 @@ class KeyedMonitor:
     """
 
     def __init__(
-        self,
-        monitor: DepthMonitor | None = None,
-        *,
-        max_keys: int = 10_000,
-        warm_start: bool = False,
+        self, monitor: Monitor | None = None, *, max_keys: int = 10_000, warm_start: bool = False
     ) -> None:
-        self.warm_start = warm_start
-        self.monitor = DepthMonitor() if monitor is None else monitor
-        if not isinstance(self.monitor, DepthMonitor):
-            found = type(monitor).__name__
-            raise ConfigError(f"KeyedMonitor: monitor: found {found}, expected a DepthMonitor")
-        self.max_keys = FleetOptions.checked({"max_keys": max_keys}, "KeyedMonitor").max_keys
-        self._monitors: OrderedDict[Hashable, DepthMonitor] = OrderedDict()
+        self.monitor: Monitor = DepthMonitor() if monitor is None else monitor
+        if not isinstance(self.monitor, Monitor):
+            raise ConfigError(
+                f"KeyedMonitor: monitor: found {type(monitor).__name__}, expected a DepthMonitor "
+                "or a SeriesMonitor"
+            )
+        arguments = {"max_keys": max_keys, "warm_start": warm_start}
+        options = FleetOptions.checked(arguments, "KeyedMonitor")
+        self.max_keys, self.warm_start = options.max_keys, options.warm_start
+        # Asked first for each new key's monitor. It is not part of a snapshot.
+        self.starter: Callable[[Hashable], Monitor | None] | None = None
+        self._monitors: OrderedDict[Hashable, Monitor] = OrderedDict()
         self._reader = FeatureReader()  # one for all keys, so that a text field warns once
 
-    def observe_one(self, key: Hashable, x: Mapping[Any, Any]) -> Verdict:
-        """Judge a row by its key's monitor, then learn it."""
+    def observe_one(self, key: Hashable, x: Mapping[Any, Any], t: Any = None) -> Verdict:
+        """Judge a row by its key's monitor, then learn it. `t` is for a `SeriesMonitor`."""
         try:
-            known = self._monitors.get(key)
+            monitor = self._monitors.get(key)
         except TypeError:
             raise InputError(
                 f"key: found {type(key).__name__}, expected a hashable value"
             ) from None
-        if known is not None:
-            names = known.anomaly_detector._reference.names
-            if names != self._reader.names:
-                self._reader = self._reader.widened(names)
+        if monitor is not None and monitor.features != self._reader.names:
+            self._reader.follow(monitor.features)
         names, values = self._reader.one(x)
-        if features.is_blank(values):
+        if not features.is_blank(values):
+            monitor = self._touch(key, [])
+        if monitor is None:
             return Verdict("skipped")
-        return self._touch(key, [])._observe_row(names, values)
+        verdict = monitor.observe_row(names, values, t)
+        if not verdict.events:
+            return verdict
+        return replace(verdict, events=tuple(replace(event, key=key) for event in verdict.events))
 
     @property
     def features(self) -> Names:
@@ -108,10 +111,12 @@ class KeyedMonitor:
 
     def learn_batch(self, batch: Batch) -> None:
         """Let each key learn its rows, which are known to be healthy."""
-        keys = [None] * len(batch.values) if batch.keys is None else batch.keys
-        filled = np.flatnonzero(~np.isnan(batch.values).all(axis=1)).tolist()
-        for monitor, rows in self._group(keys, filled, []):
-            monitor.learn_batch(Batch(batch.names, batch.values[rows]))
+        for _, monitor, rows in self._group(batch, []):
+            clock = None if batch.clock is None else batch.clock[rows]
+            offsets = None if batch.utc_offsets is None else batch.utc_offsets[rows]
+            monitor.learn_batch(
+                Batch(batch.names, batch.values[rows], clock=clock, utc_offsets=offsets)
+            )
 
     def forget(self, key: Hashable) -> None:
         """Drop a key's monitor, if it has one."""
@@ -126,54 +131,52 @@ class KeyedMonitor:
     def __contains__(self, key: Hashable) -> bool:
         return key in self._monitors
 
-    def __getitem__(self, key: Hashable) -> DepthMonitor:
+    def __getitem__(self, key: Hashable) -> Any:
         return self._monitors[key]
 
-    def __setitem__(self, key: Hashable, monitor: DepthMonitor) -> None:
+    def __setitem__(self, key: Hashable, monitor: Monitor) -> None:
         self._keep(key, monitor, [])
 
-    def _keep(self, key: Hashable, monitor: DepthMonitor, evicted: list[Hashable]) -> None:
+    def _keep(self, key: Hashable, monitor: Monitor, evicted: list[Hashable]) -> None:
         self._monitors[key] = monitor
         self._monitors.move_to_end(key)
         while len(self._monitors) > self.max_keys:
             evicted.append(self._monitors.popitem(last=False)[0])
 
-    def _touch(self, key: Hashable, evicted: list[Hashable]) -> DepthMonitor:
-        monitor = self._monitors.get(key) or (
-            self.monitor.warm_copy() if self.warm_start else self.monitor.fresh()
-        )
+    def _touch(self, key: Hashable, evicted: list[Hashable]) -> Monitor:
+        """The key's monitor, which is now the most recently seen."""
+        monitor = self._monitors.get(key)
+        if monitor is None and self.starter is not None:
+            monitor = self.starter(key)
+        if monitor is None:
+            monitor = self.monitor.warm_copy() if self.warm_start else self.monitor.fresh()
         self._keep(key, monitor, evicted)
         return monitor
 
     def judge(self, batch: Batch, *, ranges: bool = False) -> Verdicts:
         """Judge a batch key by key, as the row-by-row loop would."""
-        names, values = features.in_model_order(batch)
-        keys = [None] * len(values) if batch.keys is None else batch.keys
-        filled = features.with_values(values)
-        positions: Sequence[int] = range(len(values)) if filled is None else filled.tolist()
         evicted: list[Hashable] = []
-        groups = self._group(keys, positions, evicted)
-        order = np.array([position for _, rows in groups for position in rows], dtype=np.intp)
-        sheet = Sheet(len(values), order, explain=True, lenient=True)
-        values, start = values[order], 0
-        groups.reverse()
-        while groups:  # Popping lets an evicted monitor go as soon as its rows are done.
-            monitor, rows = groups.pop()
-            monitor._observe(names, values[start : start + len(rows)], sheet, start)
-            start += len(rows)
-        return replace(sheet.verdicts(self.monitor._scale), evicted=evicted)
+        job = Judging.by_groups(self.monitor, batch, self._group(batch, evicted), ranges)
+        return replace(job.verdicts(), evicted=evicted)
 
-    def _group(
-        self, keys: Sequence[Hashable], positions: Sequence[int], evicted: list[Hashable]
-    ) -> list[tuple[DepthMonitor, list[int]]]:
-        by_key: dict[Hashable, list[int]] = {}
+    def _group(self, batch: Batch, evicted: list[Hashable]) -> list[Group]:
+        """Each monitor's rows. A blank row neither makes a key nor keeps it from eviction."""
+        keys: Sequence[Hashable] = [None] * len(batch.values) if batch.keys is None else batch.keys
+        wanted, filled = wanted_rows(self.monitor, batch), features.with_values(batch.values)
+        positions = range(len(keys)) if wanted is None else wanted.tolist()
+        blank = set() if filled is None else set(positions).difference(filled.tolist())
+        by_key: dict[Hashable, list[int]] = defaultdict(list)
         for position in positions:
-            by_key.setdefault(keys[position], []).append(position)
-        if len(self) + sum(key not in self._monitors for key in by_key) <= self.max_keys:
+            by_key[keys[position]].append(position)
+        newcomers = sum(key not in self._monitors for key in by_key)
+        if not blank and len(self) + newcomers <= self.max_keys:
             by_last_row = sorted(by_key.items(), key=lambda item: item[1][-1])
-            return [(self._touch(key, evicted), rows) for key, rows in by_last_row]
+            return [(key, self._touch(key, evicted), rows) for key, rows in by_last_row]
         # A key may be evicted and come back within the batch, so follow the rows one by one.
-        by_monitor: dict[DepthMonitor, list[int]] = {}
+        groups: dict[int, Group] = {}
         for position in positions:
-            by_monitor.setdefault(self._touch(keys[position], evicted), []).append(position)
-        return list(by_monitor.items())
+            key = keys[position]
+            monitor = self._monitors.get(key) if position in blank else self._touch(key, evicted)
+            if monitor is not None:
+                groups.setdefault(id(monitor), (key, monitor, []))[2].append(position)
+        return list(groups.values())

@@ -7,11 +7,10 @@ import msgspec
 from streamdepth.config.input import InputOptions
 from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError
-from streamdepth.online.alerting import DEFAULT_RATE
 from streamdepth.online.keyed import KeyedMonitor
 from streamdepth.online.monitor import DepthMonitor as Monitor
 from streamdepth.online.monitor import build_monitor
-from streamdepth.options import DetectorOptions, MonitorOptions, Table
+from streamdepth.options import DEFAULT_RATE, DetectorOptions, MonitorOptions, Table
 from streamdepth.series.options import ADJUSTABLE, SeriesOptions
 
 if TYPE_CHECKING:

@@ -35,6 +35,15 @@ def robust_scatter(points, diagonal):
     return weighted_moments(points, weights(squares))[1]
 
 
+def radial(points, window):
+    """The Mahalanobis length in MADs under the shrunk scatter, at most 3.5 for a typical row."""
+    count, width = window.shape
+    scatter = robust_scatter(window, np.full(width, max(1e-4, 0.1 * (width / count) ** 2)))
+    inverse = np.linalg.inv(scatter + 0.2 * np.eye(width))
+    discount = min(0.9, 3.5 / np.sqrt(np.trace(inverse @ scatter)))
+    return discount * np.sqrt([row @ inverse @ row for row in points]) / stats.norm.ppf(0.75)
+
+
 def nearest_in_box(precision, low, high):
     """The point of a box with the smallest Mahalanobis distance."""
     root = np.linalg.cholesky(precision).T
@@ -83,3 +92,12 @@ def episodes(outlying, confirm, begin=8, end=6):
         is_open = alert or (is_open and lasting)
         result.append(count if alert else 0)
     return result
+
+
+def released_from_quarantine(outlying, begin=8, end=6):
+    """The rows that were followed by 32 more, with no lasting alarm at any of the 33."""
+    lasting = [False]
+    for row in range(1, len(outlying) + 1):
+        among = [sum(outlying[max(0, row - last) : row]) for last in (16, 32)]
+        lasting.append(among[1] > end if lasting[-1] else among[0] >= begin)
+    return [row for row in range(len(outlying) - 32) if not any(lasting[row + 1 : row + 34])]

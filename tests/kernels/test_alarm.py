@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from streamdepth import DepthMonitor
+from streamdepth import DepthDetector, DepthMonitor
 from streamdepth.kernels.stream import calibration
 from tests.kernels import naive
 
 
 def calibrated(scores, rate, screen=True):
     state = np.zeros(1, calibration.CALIBRATION)
-    calibration.start_over(state, scores, rate, 1e6, screen, False)
+    calibration.count_all(state, scores, rate, 1e6, screen, False)
     return state[0]
 
 
@@ -49,3 +49,20 @@ def test_episodes(confirm):
     )
     assert verdicts.episode.tolist() == naive.episodes((verdicts.depth < 0.1).tolist(), confirm)
     assert verdicts.episode.max() > 1
+
+
+@pytest.mark.parametrize("notion", ["projection", "mahalanobis"])
+def test_the_window_gets_what_leaves_the_quarantine(notion):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(3100, 2)).clip(-2, 2)
+    far = rng.random(3000) < np.repeat([0, 0, 0.02, 0.6, 0.1, 0, 0.9, 0, 0.3, 0], 300)
+    rows[100:][far] += 1000
+    detector = DepthDetector(notion=notion, window_size=5000)
+    threshold = 0.02 if notion == "projection" else 1e-4
+    monitor = DepthMonitor(detector, depth_threshold=threshold, adapt_after=None)
+    assert (monitor.observe_many(rows).depth[100:] < threshold).tolist() == far.tolist()
+    released = naive.released_from_quarantine(far.tolist())
+    assert far[released].any()
+    # Only a robust notion learns stray outlying rows.
+    learned = [100 + row for row in released if notion == "projection" or not far[row]]
+    assert detector.chain.reference.rows.tolist() == rows[[*range(100), *learned]].tolist()

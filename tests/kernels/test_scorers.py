@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from streamdepth import DepthDetector, depth
-from streamdepth.kernels.stream import frame as frames
+from streamdepth.kernels.stream.scaling import MAD_PER_SIGMA
 from streamdepth.kernels.stream.directions import EXTRA_ROWS
 from tests.kernels import naive
 
@@ -21,8 +21,8 @@ def streamed(notion, width, **options):
     )
     detector.learn_many(rows[:600])
     window, queries = rows[600 - WINDOW : 600], rows[600:]
-    centre, scale = np.median(window, axis=0), naive.mad(window) / frames.MAD_PER_SIGMA
-    scorer = detector._reference.scorer
+    centre, scale = np.median(window, axis=0), naive.mad(window) / MAD_PER_SIGMA
+    scorer = detector.chain.reference.scorer
     return scorer, queries, (window - centre) / scale, (queries - centre) / scale
 
 
@@ -47,9 +47,16 @@ def test_projection(notion, width):
     scale = np.where(deviation > 0, above, below)
     wide = np.sort(np.abs(ordered - median), axis=0)[189] * 0.6744897 / 1.959964
     scale[:, 240:] = np.maximum(scale, wide)[:, 240:] / 0.85
-    radial = np.linalg.norm(points @ directions(scorer.radial, width).T, axis=1)
+    radial = naive.radial(points, window) if notion == "projection" and width > 4 else 0
     expected = np.maximum((np.abs(deviation) / scale).max(axis=1), radial)
     assert_allclose(scorer.outlyingness(queries), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("width", [5, 16, 17, 40])
+def test_the_radial_table_gives_the_discounted_whitened_length(width):
+    scorer, _, window, points = streamed("projection", width)
+    found = np.linalg.norm(points @ directions(scorer.radial, width).T, axis=1)
+    assert_allclose(found, naive.radial(points, window), rtol=1e-4)
 
 
 def test_directions_are_the_seeded_normals_whitened_then_the_columns():
@@ -74,7 +81,7 @@ def test_halfspace(width):
 
 def test_spatial():
     scorer, queries, window, points = streamed("spatial", 4)
-    gaps = (points[:, None] - window) @ scorer.whitenings[0].T
+    gaps = (points[:, None] - window) @ scorer.tight.T
     units = gaps / np.linalg.norm(gaps, axis=2, keepdims=True)
     expected = 1 - np.linalg.norm(units.mean(axis=1), axis=1)
     assert_allclose(np.exp(-(scorer.outlyingness(queries) ** 2) / 2), expected, atol=1e-5)

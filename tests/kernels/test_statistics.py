@@ -1,12 +1,11 @@
-"""Sorting, frames, scatter and context, each against its twin."""
+"""Sorting, scaling, scatter and context, each against its twin."""
 
 import numpy as np
 import pytest
 from numba import njit
 from numpy.testing import assert_allclose, assert_array_equal
 
-from streamdepth.kernels.stream import context, sorting, whitening, window
-from streamdepth.kernels.stream import frame as frames
+from streamdepth.kernels.stream import context, scaling, sorting, steps, whitening, window
 from streamdepth.kernels.stream.blame import blame
 from streamdepth.kernels.stream.lanes import LANES, new_table, store
 from tests.kernels import naive
@@ -17,11 +16,10 @@ def rng():
     return np.random.default_rng(0)
 
 
-def unit_frame(scatter):
-    frame = np.zeros((frames.PRECISION + len(scatter), len(scatter)))
-    frame[[frames.SCALE, frames.INVERSE]] = 1
-    frame[frames.PRECISION :] = np.linalg.inv(scatter)
-    return frame
+def unit_scaling(scatter, tolerant=False):
+    columns = np.zeros(len(scatter), scaling.COLUMN)
+    columns[["scale", "inverse"]] = 1
+    return scaling.Scaling(columns, np.linalg.inv(scatter), tolerant)
 
 
 def random_scatter(rng, width):
@@ -54,14 +52,14 @@ def test_median_and_mad(rng):
 
 
 @pytest.mark.parametrize("count", [100, 101])
-def test_frame_has_median_and_scale(rng, count):
+def test_columns_have_median_and_scale(rng, count):
     sample = np.c_[rng.lognormal(size=(count, 18)), rng.poisson(3, count), rng.random(count) < 0.1]
     sample[:7, 0] = np.nan
-    frame = np.zeros((frames.PRECISION, 20))
-    assert frames.fit_frame(sample, frame)
-    assert_allclose(frame[frames.CENTRE], np.nanmedian(sample, axis=0))
+    columns = np.zeros(20, scaling.COLUMN)
+    assert scaling.fit_columns(sample, columns)
+    assert_allclose(columns["centre"], np.nanmedian(sample, axis=0))
     scales = [naive.column_scale(column[~np.isnan(column)]) for column in sample.T]
-    assert_allclose(frame[frames.SCALE], scales)
+    assert_allclose(columns["scale"], scales)
 
 
 @pytest.mark.parametrize("width", [1, 3, 17])
@@ -82,12 +80,13 @@ def test_scatter_and_whitening(rng, width):
 
 def test_gaps_tolerances_and_sides_give_the_most_ordinary_row(rng):
     for _ in range(20):
-        frame, row = unit_frame(random_scatter(rng, 5)), 2 * rng.normal(size=5)
-        frame[frames.MAY_RISE], frame[frames.MAY_FALL] = [0, 0, 1, np.inf, 0], [0, 0, 1, 0, 0]
-        low, high = row - frame[frames.MAY_FALL], row + frame[frames.MAY_RISE]
+        scaled, row = unit_scaling(random_scatter(rng, 5), True), 2 * rng.normal(size=5)
+        columns = scaled.columns
+        columns["may_rise"], columns["may_fall"] = [0, 0, 1, np.inf, 0], [0, 0, 1, 0, 0]
+        low, high = row - columns["may_fall"], row + columns["may_rise"]
         row[4], low[4], high[4] = np.nan, -np.inf, np.inf
-        expected = naive.nearest_in_box(frame[frames.PRECISION :], low, high)
-        assert_allclose(frames.standardise_rows(row[None], frame, True)[0], expected, atol=1e-4)
+        expected = naive.nearest_in_box(scaled.precision, low, high)
+        assert_allclose(scaling.standardise_rows(row[None], scaled)[0], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("span", [1, 3])
@@ -101,7 +100,7 @@ def test_blame_is_the_conditional_residual(rng, span, gap):
         residual, covariance = naive.conditional_residual(scatter, point, own)
         squares[feature] = residual @ np.linalg.solve(covariance, residual)
         expected[feature] = point[own[0]] - residual[0]
-    shares, values = blame(point[None], unit_frame(scatter), False, span)
+    shares, values, _ = blame(point[None], unit_scaling(scatter), span)
     assert_allclose(shares[0], squares / np.nansum(squares))
     assert_allclose(values[0], expected)
 
@@ -109,15 +108,16 @@ def test_blame_is_the_conditional_residual(rng, span, gap):
 @pytest.mark.parametrize(("lags", "smoothing"), [(0, 1.0), (2, 1.0), (0, 0.2), (3, 0.4)])
 def test_context(rng, lags, smoothing):
     readings = rng.normal(size=(60, 2)).cumsum(axis=0)
-    memory = np.zeros((context.EARLIER + lags, 2))
-    memory[context.DETRENDED, 1], memory[context.EARLIER :] = 1, np.nan
+    averages, earlier = np.zeros(2, context.AVERAGES), np.full((lags, 2), np.nan)
+    averages["detrended"][1] = 1
+    memory = context.Memory(averages, np.zeros(2, steps.STEP), earlier, smoothing, 0)
     expected = np.hstack([naive.context(readings[:, j], lags, smoothing, j) for j in range(2)])
-    assert_allclose(context.transform(readings, memory, smoothing, True)[0], expected, atol=1e-12)
+    assert_allclose(context.transform(readings, memory, True, 0)[0], expected, atol=1e-12)
 
 
 def kept_rows(kind, recency, seed=0):
     kept = np.zeros((500, 1))
-    window.admit_rows(kept, (kind, seed, recency), 0, np.arange(20_000.0)[:, None])
+    window.admit_rows(window.Window(kept, kind, seed, recency), 0, np.arange(20_000.0)[:, None])
     return np.sort(kept[:, 0])
 
 

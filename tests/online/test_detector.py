@@ -34,7 +34,7 @@ def test_batches_give_the_numbers_of_the_loop_wherever_they_are_cut(options):
     assert_array_equal(np.concatenate([cut.score_learn_many(p) for p in pieces(values)]), expected)
     for piece in pieces(values, 1):
         learned.learn_many(piece)
-    looped._reader.array_width = 3  # Only arrays have one.
+    looped.chain.reader.array_width = 3  # Only arrays have one.
     assert fingerprint(looped) == fingerprint(whole) == fingerprint(cut) == fingerprint(learned)
 
 

@@ -31,7 +31,7 @@ def test_batches_give_the_verdicts_of_the_loop(kind):
         expected = [blanks[field] if value is None else value for value in expected]
         assert_array_equal(np.concatenate([batch[field] for batch in batches]), expected)
     assert any(verdict.anomaly for verdict in verdicts)
-    looped.anomaly_detector._reader.array_width = 3  # Only arrays have one.
+    looped.anomaly_detector.chain.reader.array_width = 3  # Only arrays have one.
     assert fingerprint(looped) == fingerprint(cut)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamdepth.kernels.batch.basics import Floats, Ints, dot, project, reach
-from streamdepth.kernels.batch.programme import total_weight
+from streamdepth.kernels.batch.linear_program import total_weight
 from streamdepth.kernels.jit import kernel
 
 

@@ -1,6 +1,6 @@
 """The candidates for exact projection depth above two dimensions.
 
-With an odd number of rows, the greatest outlyingness is a vertex of a linear programme: an affine
+With an odd number of rows, the greatest outlyingness is a vertex of a linear program: an affine
 function with median 0 and MAD 1 that is -1, 0 or 1 on d + 1 of the rows.
 """
 

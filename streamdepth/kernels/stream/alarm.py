@@ -4,16 +4,17 @@ Rows wait in quarantine before they reach the window and the calibration. So by 
 proves to be lasting, none of it has been learned, and nothing is learned until it ends.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamdepth.kernels.jit import Array, kernel
 from streamdepth.kernels.stream.calibration import count_score, p_value, rebuild, rebuild_due
-from streamdepth.kernels.stream.window import FIXED, admit
+from streamdepth.kernels.stream.window import FIXED, Window, admit, unpack
 
 QUARANTINE = 32  # rows; an alarm also ends by the outlying rows among this many
 ONSET = 16  # an alarm becomes lasting by the outlying rows among this many
+_FEWEST_JUDGED, _FEWEST_ALERTS = 1000, 50  # before the share of alerts says anything
 
 RULE = np.dtype(
     [
@@ -27,6 +28,7 @@ RULE = np.dtype(
         ("adapt_after", "i8"),  # 0: never
         ("confirm_count", "i8"),
         ("confirm_rows", "i8"),
+        ("excessive_rate", "f8"),
     ]
 )
 ALARM = np.dtype(
@@ -40,6 +42,9 @@ ALARM = np.dtype(
         ("episode", "i8"),
         ("episode_open", "i8"),
         ("scores", "f8", QUARANTINE),
+        ("all_judged", "i8"),  # unlike `judged`, not since the last new normal
+        ("all_alerts", "i8"),
+        ("excessive", "i8"),  # whether the share of alerts was ever excessive
     ]
 )
 DECISION = np.dtype(
@@ -54,9 +59,17 @@ DECISION = np.dtype(
 )
 
 
+class Alarm(NamedTuple):
+    rule: Array  # one record each, of RULE, ALARM and CALIBRATION
+    state: Array
+    calibration: Array
+    flags: Array  # whether each row was outlying: a ring, a power of two long
+    recent: Array  # a ring of rows, the latest of which are the quarantine
+
+
 @kernel(_nrt=False, forceinline=True)
 def _track(rule: Any, alarm: Any, flags: Array, outlying: bool) -> int:
-    """Note one row's flag, and return its episode or 0. `flags` is a ring, a power of two long."""
+    """Note one row's flag, and return its episode or 0."""
     now, mask = alarm.judged, len(flags) - 1
     alarm.in_onset += np.int64(outlying) - flags[(now - ONSET) & mask]
     alarm.in_quarantine += np.int64(outlying) - flags[(now - QUARANTINE) & mask]
@@ -74,78 +87,111 @@ def _track(rule: Any, alarm: Any, flags: Array, outlying: bool) -> int:
     return alarm.episode
 
 
+@kernel(_nrt=False, forceinline=True)
+def _judge(alarm: Alarm, score: float, decision: Any) -> None:
+    rule, state, calibration = alarm.rule[0], alarm.state[0], alarm.calibration[0]
+    decision.outlyingness = score
+    decision.threshold = calibration.threshold if np.isnan(rule.threshold) else rule.threshold
+    decision.p_value = p_value(calibration, score)
+    decision.episode = _track(rule, state, alarm.flags, score > decision.threshold)
+    state.all_judged += 1
+    if decision.episode:
+        state.all_alerts += 1
+        if state.all_judged >= _FEWEST_JUDGED and state.all_alerts >= _FEWEST_ALERTS:
+            state.excessive |= state.all_alerts > rule.excessive_rate * state.all_judged
+
+
+@kernel(_nrt=False, forceinline=True)
+def _release(alarm: Alarm, threshold: float, discrete: bool) -> bool:
+    """Count the score of the quarantine's oldest row, and say whether the row is safe to learn."""
+    rule, state, calibration = alarm.rule[0], alarm.state[0], alarm.calibration[0]
+    score, equal = state.scores[state.judged & (QUARANTINE - 1)], 0
+    for other in range(QUARANTINE):
+        equal += state.scores[other] == score
+    count_score(calibration, score, equal > 1)
+    if rebuild_due(calibration):
+        rebuild(calibration, rule.rate, rule.horizon, rule.robust != 0, discrete)
+    # Dropping every row past a fixed threshold would shrink the window without end.
+    return rule.robust != 0 or score <= max(threshold, calibration.threshold)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _is_new_normal(alarm: Alarm, learned: int, window_size: int) -> bool:
+    patience = alarm.rule[0].adapt_after
+    # A window that has hardly begun has seen too little to outvote a longer stretch of rows.
+    if 4 * learned < window_size:
+        patience = min(patience, max(learned, len(alarm.recent)))
+    return 0 < patience <= alarm.state[0].lasting
+
+
+@kernel(_nrt=False)
+def _step(
+    alarm: Alarm, window: Window, learned: int, discrete: bool, row: Array, score: float, out: Any
+) -> int:
+    """Decide on one row, and return the count of rows learned."""
+    state, recent = alarm.state[0], alarm.recent
+    _judge(alarm, score, out)
+    training = window.kind == FIXED and learned < len(window.rows)  # normal by decree
+    protect = alarm.rule[0].protect != 0 and not training
+    slot = state.judged % len(recent)
+    safe = not protect
+    if protect and state.lasting:
+        state.held = 0
+    elif state.held < QUARANTINE:
+        state.held += 1
+    else:
+        safe |= _release(alarm, out.threshold, discrete)
+    if safe and protect:
+        admit(window, learned, recent[slot - QUARANTINE])
+    elif safe:
+        admit(window, learned, row)
+    state.scores[state.judged & (QUARANTINE - 1)] = score
+    for column in range(len(row)):
+        recent[slot, column] = row[column]
+    state.judged += 1
+    out.adapted = not training and _is_new_normal(alarm, learned + safe, len(window.rows))
+    return learned + safe
+
+
 @kernel(_nrt=False)
 def decide(
-    rows: Array,
-    scores: Array,
-    out: Array,
-    rules: Array,
-    alarms: Array,
-    calibrations: Array,
-    flags: Array,
-    recent: Array,
-    window: Array,
-    policy: tuple[int, int, float],
+    alarm: Alarm,
+    window: Window,
     learned: int,
     due: int,
     discrete: bool,
+    rows: Array,
+    scores: Array,
+    out: Array,
 ) -> tuple[int, int, int, bool]:
     """Decide on rows until the reference is due for a refresh, or a new normal is accepted.
 
     Returns the rows decided, the reference's new count, the anomalies, and whether to adapt.
     """
-    rule, alarm, calibration = rules[0], alarms[0], calibrations[0]
-    training = policy[0] == FIXED and learned < len(window)  # its first rows are normal by decree
-    protect = rule.protect and not training
     anomalies = 0
-    slot = alarm.judged % len(recent)
     for row in range(len(rows)):
-        score, decision = scores[row], out[row]
-        threshold = calibration.threshold if np.isnan(rule.threshold) else rule.threshold
-        decision.outlyingness, decision.threshold = score, threshold
-        decision.p_value = p_value(calibration, score)
-        decision.episode = _track(rule, alarm, flags, score > threshold)
-        anomalies += decision.episode > 0
-
-        if not protect:
-            admit(window, policy, learned, rows, row)
-            learned += 1
-        if protect and alarm.lasting:
-            alarm.held = 0
-        elif alarm.held < QUARANTINE:
-            alarm.held += 1
-        else:
-            released, equal = alarm.scores[alarm.judged & (QUARANTINE - 1)], 0
-            for other in range(QUARANTINE):
-                equal += alarm.scores[other] == released
-            count_score(calibration, released, equal > 1)
-            if rebuild_due(calibration):
-                rebuild(calibration, rule.rate, rule.horizon, rule.robust != 0, discrete)
-            # Dropping every row past a fixed threshold would shrink the window without end.
-            if protect and (rule.robust or released <= max(threshold, calibration.threshold)):
-                oldest = (
-                    slot - QUARANTINE if slot >= QUARANTINE else slot - QUARANTINE + len(recent)
-                )
-                admit(window, policy, learned, recent, oldest)
-                learned += 1
-        alarm.scores[alarm.judged & (QUARANTINE - 1)] = score
-        for column in range(rows.shape[1]):
-            recent[slot, column] = rows[row, column]
-        alarm.judged += 1
-        slot = slot + 1 if slot + 1 < len(recent) else 0
-
-        patience = _patience(rule, learned, len(window), len(recent))
-        if rule.adapt_after and alarm.lasting >= patience and not training:
-            decision.adapted = True
-            return row + 1, learned, anomalies, True
-        if learned >= due:
-            return row + 1, learned, anomalies, False
+        learned = _step(alarm, window, learned, discrete, rows[row], scores[row], out[row])
+        anomalies += out[row].episode > 0
+        if out[row].adapted or learned >= due:
+            return row + 1, learned, anomalies, out[row].adapted
     return len(rows), learned, anomalies, False
 
 
-@kernel(_nrt=False, forceinline=True)
-def _patience(rule: Any, learned: int, window_size: int, recent_rows: int) -> int:
-    # A window that has hardly begun has seen too little to outvote a longer stretch of rows.
-    if 4 * learned < window_size:
-        return min(rule.adapt_after, max(learned, recent_rows))
-    return rule.adapt_after
+@kernel(_nrt=False, nogil=False)
+def decide_packed(
+    alarm: Alarm,
+    window: Window,
+    row: Array,
+    out: Array,
+    learned: int,
+    discrete: bool,
+    packed: bytes,
+    score: float,
+) -> tuple[int, float, int, bool]:
+    """`decide` for one row of packed doubles: the new count, p-value, episode, whether to adapt.
+
+    `row` and `out` are scratch.
+    """
+    unpack(packed, row)
+    learned = _step(alarm, window, learned, discrete, row, score, out[0])
+    return learned, out[0].p_value, out[0].episode, out[0].adapted

@@ -1,18 +1,11 @@
 """Each feature's share of an anomaly, and its expected value, in closed form."""
 
+from typing import Any
+
 import numpy as np
 
 from streamdepth.kernels.jit import Array, kernel
-from streamdepth.kernels.stream.frame import (
-    CENTRE,
-    INVERSE,
-    MAY_FALL,
-    MAY_RISE,
-    PRECISION,
-    SCALE,
-    standard_value,
-    standardise,
-)
+from streamdepth.kernels.stream.scaling import Scaling, standard_value, standardise
 from streamdepth.kernels.stream.window import OFF_SCALE
 
 # Duplicated sensors that fail together explain each other, so distance from the centre counts
@@ -52,30 +45,34 @@ def _residual(precision: Array, point: Array, first: int, system: Array) -> tupl
 
 
 @kernel(_nrt=False)
-def _is_known(reading: float, settled: float, frame: Array, j: int) -> bool:
+def _is_known(reading: float, settled: float, column: Any) -> bool:
     """Whether a reading says anything: not if it was free to follow another one's fault."""
     if not abs(reading) < OFF_SCALE:
         return False
-    one_sided = frame[MAY_RISE, j] + frame[MAY_FALL, j] == np.inf
-    own = standard_value(reading, frame, j)
+    one_sided = column.may_rise + column.may_fall == np.inf
+    own = standard_value(reading, column)
     return not (one_sided and settled**2 > own**2 + _ORDINARY_SQUARE)
 
 
 @kernel
-def blame(rows: Array, frame: Array, forgiving: bool, span: int) -> tuple[Array, Array]:
-    """Shares and expected values, per row and feature; NaN for a feature that was not judged."""
+def blame(rows: Array, scaling: Scaling, span: int) -> tuple[Array, Array, Array]:
+    """Shares and expected values, per row and feature; NaN for a feature that was not judged.
+
+    Last comes each row's whole blame, of which the shares are parts.
+    """
     count, width = rows.shape
-    shares = np.full((count, width // span), np.nan)
-    expected = np.full((count, width // span), np.nan)
+    columns, totals = scaling.columns, np.empty(count)
+    shares, expected = np.empty((count, width // span)), np.empty((count, width // span))
     point, system = np.empty(width), np.empty((span, span + 1))
     known = np.empty(width, np.bool_)
     for row in range(count):
-        standardise(rows, row, frame, forgiving, point)
-        precision, copied = frame[PRECISION:], False
+        standardise(rows[row], scaling, point)
+        precision, copied = scaling.precision, False
         judged, total, unbounded = 0, 0.0, 0
         for first in range(0, width, span):
-            known[first] = _is_known(rows[row, first], point[first], frame, first)
-            if not known[first] and frame[INVERSE, first]:
+            shares[row, first // span] = expected[row, first // span] = np.nan
+            known[first] = _is_known(rows[row, first], point[first], columns[first])
+            if not known[first] and columns[first].inverse:
                 if not copied:
                     precision, copied = precision.copy(), True
                 if abs(rows[row, first]) >= OFF_SCALE and abs(point[first]) > 1e15:
@@ -85,7 +82,7 @@ def blame(rows: Array, frame: Array, forgiving: bool, span: int) -> tuple[Array,
                     _eliminate(precision, point, j)
         for feature in range(width // span):
             first = feature * span
-            if rows[row, first] != rows[row, first] or frame[INVERSE, first] == 0:
+            if rows[row, first] != rows[row, first] or columns[first].inverse == 0:
                 continue
             if known[first]:
                 square, residual = _residual(precision, point, first, system)
@@ -98,9 +95,10 @@ def blame(rows: Array, frame: Array, forgiving: bool, span: int) -> tuple[Array,
                 ordinary = 0.0
                 if shares[row, feature] != 1.0:
                     shares[row, feature] = 0.0
-            expected[row, feature] = frame[CENTRE, first] + ordinary * frame[SCALE, first]
+            expected[row, feature] = columns[first].centre + ordinary * columns[first].scale
             judged, total = judged + 1, total + shares[row, feature]
         for feature in range(width // span):
             share = shares[row, feature]
             shares[row, feature] = share / total if total > 0 else share + 1 / max(judged, 1)
-    return shares, expected
+        totals[row] = 1e300 * unbounded if unbounded else total
+    return shares, expected, totals

@@ -171,12 +171,13 @@ def _fit_tail(state: Any, high: int, rate: float) -> None:
 
 
 @kernel
-def start_over(
+def count_all(
     states: Any, scores: Any, rate: float, horizon: float, screen: bool, discrete: bool
 ) -> None:
-    """Begin an empty calibration with some held-out scores."""
+    """Count some held-out scores, and derive the threshold anew."""
     state = states[0]
-    state.low = _BINS
+    if not state.counted:
+        state.low = _BINS
     for i in range(len(scores)):
         tied = False
         for earlier in range(max(0, i - 32), i):

@@ -5,12 +5,11 @@ column, then the rows named below. The number of groups is a multiple of BLOCK; 
 only fills up a group or block has zero weights.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamdepth.kernels.jit import Array, kernel
-from streamdepth.kernels.stream.frame import CENTRE, INVERSE, PRECISION, SCALE
 from streamdepth.kernels.stream.lanes import LANES, load, multiply_add, spread, store
 from streamdepth.kernels.stream.sorting import sort_lanes, sorted_median
 
@@ -21,33 +20,42 @@ BLOCK = 4  # groups scored together, to hide the latency of a multiply-add
 TIGHT_LANES = 4  # of each group follow the tightly fitted scatter; the rest, the shrunk one
 
 
+class Sources(NamedTuple):
+    """What directions are made from."""
+
+    normals: Array  # random, as (group, column, lane)
+    tight: Array  # whitenings of the scatter, hardly shrunk and much shrunk
+    loose: Array
+    precision: Array
+
+
 @kernel(_nrt=False)
-def aim(table: Array, group: int, normals: Array, whitenings: Array, frame: Array) -> None:
+def set_directions(table: Array, group: int, sources: Sources) -> None:
     """Set a group's weights: whitened random directions first, then one for each column.
 
     A column's direction is its residual given the other columns, in which a fault of that sensor
     alone is largest. Random directions miss such a fault when there are many columns.
     """
-    width = frame.shape[1]
+    normals, width = sources.normals, len(sources.precision)
     top = group * (width + EXTRA_ROWS)
     if group < len(normals):
         table[top : top + width] = 0.0
         for k in range(width):
             normal = load(normals[group], k)
             for j in range(k + 1):
-                loose = spread(whitenings[1, k, j])
+                loose = spread(sources.loose[k, j])
                 store(table, top + j, multiply_add(loose, normal, load(table, top + j)))
         for j in range(width):
             for lane in range(TIGHT_LANES):
                 weight = 0.0
                 for k in range(j, width):
-                    weight += whitenings[0, k, j] * normals[group, k, lane]
+                    weight += sources.tight[k, j] * normals[group, k, lane]
                 table[top + j, lane] = weight
     else:
         first = (group - len(normals)) * LANES
         for j in range(width):
             for lane in range(min(LANES, width - first)):
-                table[top + j, lane] = frame[PRECISION + j, first + lane]
+                table[top + j, lane] = sources.precision[j, first + lane]
 
 
 @kernel(_nrt=False)
@@ -83,15 +91,15 @@ def project(point: Array, table: Array, top: int, start: Any) -> Any:
 
 
 @kernel(_nrt=False)
-def reframe(table: Array, old: Array, new: Array) -> bool:
-    """Express the directions in a new frame, or return False if it is too unlike the old one."""
-    width = new.shape[1]
+def rescale(table: Array, old: Array, new: Array) -> bool:
+    """Express the directions in newly scaled columns, or return False if they changed too much."""
+    width = len(new)
     for j in range(width):
-        if old[INVERSE, j] == 0 and new[INVERSE, j] == 0:
+        if old[j].inverse == 0 and new[j].inverse == 0:
             continue
-        stretch = new[SCALE, j] * old[INVERSE, j]
-        shift = (new[CENTRE, j] - old[CENTRE, j]) * old[INVERSE, j]
-        if not (new[INVERSE, j] and 1 / 8 < stretch < 8 and abs(shift) < 64):
+        stretch = new[j].scale * old[j].inverse
+        shift = (new[j].centre - old[j].centre) * old[j].inverse
+        if not (new[j].inverse and 1 / 8 < stretch < 8 and abs(shift) < 64):
             return False
         for top in range(0, len(table), width + EXTRA_ROWS):
             weights, offset = load(table, top + j), top + width + OFFSET

@@ -7,9 +7,10 @@ from streamdepth.kernels.stream.directions import (
     ABOVE,
     EXTRA_ROWS,
     OFFSET,
-    aim,
+    Sources,
     project,
     project_sorted,
+    set_directions,
     to_float32,
 )
 from streamdepth.kernels.stream.lanes import (
@@ -29,22 +30,15 @@ _ROUNDING = 1e-5  # of a direction's length: a row that ties with the query stay
 
 @kernel
 def refresh_groups(
-    points: Array,
-    table: Array,
-    first: int,
-    stop: int,
-    normals: Array,
-    whitenings: Array,
-    frame: Array,
-    projections: Array,
+    points: Array, table: Array, first: int, stop: int, sources: Sources, projections: Array
 ) -> None:
-    """Aim some groups anew, and keep the points' centred projections on them, in order."""
+    """Set some groups anew, and keep the points' centred projections on them, in order."""
     count, width = points.shape
     narrow = to_float32(points)
     ordered = new_table(sortable_rows(count), np.float32)
     for group in range(first, stop):
         top = group * (width + EXTRA_ROWS)
-        aim(table, group, normals, whitenings, frame)
+        set_directions(table, group, sources)
         median = project_sorted(narrow, table, group, ordered)
         for row in range(count):
             store(projections[group], row, load(ordered, row) - median)

@@ -1,6 +1,6 @@
 """Projection outlyingness on fixed directions: the refresh and the score."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,12 @@ from streamdepth.kernels.stream.directions import (
     BLOCK,
     EXTRA_ROWS,
     OFFSET,
-    aim,
+    Sources,
     project,
     project_sorted,
+    set_directions,
     to_float32,
 )
-from streamdepth.kernels.stream.frame import MAD_PER_SIGMA, NOISE, standardise
 from streamdepth.kernels.stream.lanes import (
     LANES,
     larger,
@@ -29,12 +29,14 @@ from streamdepth.kernels.stream.lanes import (
     store,
     total,
 )
+from streamdepth.kernels.stream.scaling import MAD_PER_SIGMA, Scaling, standardise
 from streamdepth.kernels.stream.sorting import (
     radius_holding,
     sortable_rows,
     sorted_mad,
     sorted_median,
 )
+from streamdepth.kernels.stream.window import unpack
 
 # One column's tail is often far heavier than its MAD suggests, and would drown the other
 # directions. So a column's own direction is scaled by its 95% radius, and counts for a little less.
@@ -46,25 +48,32 @@ _RADIAL_DISCOUNT = 0.9
 _TYPICAL_RADIAL = 3.5  # standard deviations
 
 
+class Projections(NamedTuple):
+    scaling: Scaling
+    table: Array
+    radial: Array
+    point: Array  # scratch for a standardised row, and for the same in float32
+    narrow: Array
+
+
 @kernel
 def refresh_groups(
     points: Array,
     table: Array,
     first: int,
     stop: int,
-    normals: Array,
-    whitenings: Array,
-    frame: Array,
+    sources: Sources,
+    columns: Array,
     shrinkage: float,
     asymmetric: bool,
 ) -> None:
-    """Aim some groups anew, and measure the median and scale of the points along them."""
+    """Set some groups anew, and measure the median and scale of the points along them."""
     count, width = points.shape
     narrow = to_float32(points)
     ordered = new_table(sortable_rows(count), np.float32)
     for group in range(first, stop):
         top = group * (width + EXTRA_ROWS)
-        aim(table, group, normals, whitenings, frame)
+        set_directions(table, group, sources)
         median = project_sorted(narrow, table, group, ordered)
         if asymmetric and count > 1:
             above = sorted_median(ordered, count - count // 2, count // 2) - median
@@ -72,14 +81,14 @@ def refresh_groups(
         else:
             above = below = sorted_mad(ordered, count, median)
         weight, noise = 1.0, 1.0
-        if group >= len(normals):
+        if group >= len(sources.normals):
             wide = radius_holding(ordered, count, median, max(1, int(_WIDE_SHARE * count)))
             wide = wide * spread(_MAD_PER_WIDE_RADIUS)
             above, below = larger(above, wide), larger(below, wide)
             weight, noise = _COLUMN_DISCOUNT, _COLUMN_NOISE
         floor = spread(1e-30)
         for j in range(width):
-            variance = (noise * frame[NOISE, j] + shrinkage) * MAD_PER_SIGMA**2
+            variance = (noise * columns[j].noise + shrinkage) * MAD_PER_SIGMA**2
             weights = load(table, top + j)
             floor = multiply_add(weights * weights, spread(variance), floor)
         store(table, top + width + ABOVE, spread(weight) / larger(above, root(floor)))
@@ -87,7 +96,7 @@ def refresh_groups(
 
 
 @kernel(_nrt=False)
-def refresh_radial(radial: Array, whitening: Array, frame: Array, shrinkage: float) -> None:
+def refresh_radial(radial: Array, whitening: Array, columns: Array, shrinkage: float) -> None:
     """Fill the table whose projections of a row have the length of its radial outlyingness.
 
     That stands in for the one direction which no fixed set holds, the row's own whitened one,
@@ -98,7 +107,7 @@ def refresh_radial(radial: Array, whitening: Array, frame: Array, shrinkage: flo
     mean_square = 0.0  # the trace of the whitened scatter
     for k in range(width):
         for j in range(k + 1):
-            mean_square -= whitening[k, j] ** 2 * (frame[NOISE, j] + shrinkage)
+            mean_square -= whitening[k, j] ** 2 * (columns[j].noise + shrinkage)
         mean_square += 1
     weight = min(_RADIAL_DISCOUNT, _TYPICAL_RADIAL / np.sqrt(max(mean_square, 1))) / MAD_PER_SIGMA
     for k in range(width):
@@ -136,41 +145,26 @@ def _outlyingness(point: Array, table: Array, radial: Array) -> float:
     return max(largest(worst), np.sqrt(min(total(squares), np.float32(1e36))))
 
 
+@kernel(_nrt=False)
+def _score(readings: Array, scorer: Projections) -> float:
+    standardise(readings, scorer.scaling, scorer.point)
+    for j in range(len(readings)):
+        scorer.narrow[j] = scorer.point[j]
+    return _outlyingness(scorer.narrow, scorer.table, scorer.radial)
+
+
 @kernel
-def score_rows(rows: Array, frame: Array, forgiving: bool, table: Array, radial: Array) -> Array:
+def score_rows(rows: Array, scaling: Scaling, table: Array, radial: Array) -> Array:
     count, width = rows.shape
-    out, wide, narrow = np.empty(count), np.empty(width), np.empty(width, np.float32)
-    _score_into(out, rows, frame, forgiving, table, radial, wide, narrow)
+    scorer = Projections(scaling, table, radial, np.empty(width), np.empty(width, np.float32))
+    out = np.empty(count)
+    for row in range(count):
+        out[row] = _score(rows[row], scorer)
     return out
 
 
-@kernel(_nrt=False, nogil=False)  # The GIL guards `work`.
-def score_packed(
-    frame: Array, forgiving: bool, table: Array, radial: Array, work: Array, packed: bytes
-) -> float:
-    """`score_rows` for one row of packed doubles, which is quicker to make than an array."""
-    row = work[0].view(np.uint8)
-    for i in range(len(row)):
-        row[i] = packed[np.uintp(i)]
-    _score_into(
-        work[3], work[:1], frame, forgiving, table, radial, work[1], work[2].view(np.float32)
-    )
-    return work[3, 0]
-
-
-@kernel(_nrt=False)
-def _score_into(
-    out: Array,
-    rows: Array,
-    frame: Array,
-    forgiving: bool,
-    table: Array,
-    radial: Array,
-    wide: Array,
-    narrow: Array,
-) -> None:
-    for row in range(len(rows)):
-        standardise(rows, row, frame, forgiving, wide)
-        for j in range(len(wide)):
-            narrow[j] = wide[j]
-        out[row] = _outlyingness(narrow[: len(wide)], table, radial)
+@kernel(_nrt=False, nogil=False)  # The GIL guards the scratch rows.
+def score_packed(scorer: Projections, row: Array, packed: bytes) -> float:
+    """`score_rows` for one row of packed doubles. `row` is scratch."""
+    unpack(packed, row)
+    return _score(row, scorer)

@@ -4,6 +4,8 @@ Every random choice is a hash of the seed and a row count, so there is no genera
 nothing depends on where batches end.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from streamdepth.kernels.jit import Array, kernel
@@ -12,6 +14,13 @@ SLIDING, RESERVOIR, FIXED = range(3)
 
 # Overflow marks such as 1e300 are no measurements, and their squares would overflow.
 OFF_SCALE = 1e200
+
+
+class Window(NamedTuple):
+    rows: Array
+    kind: int
+    seed: int
+    recency: float
 
 
 @kernel(_nrt=False)
@@ -24,28 +33,25 @@ def uniform(seed: int, count: int) -> float:
 
 
 @kernel(_nrt=False, forceinline=True)
-def admit(
-    window: Array, policy: tuple[int, int, float], learned: int, rows: Array, row: int
-) -> None:
+def admit(window: Window, learned: int, row: Array) -> None:
     """Offer one row to a window that has been offered `learned` rows before."""
-    kind, seed, recency = policy
-    size = len(window)
-    if learned < size or kind == SLIDING:
+    size = len(window.rows)
+    if learned < size or window.kind == SLIDING:
         slot = learned % size
-    elif kind == RESERVOIR:
+    elif window.kind == RESERVOIR:
         # Each kept row is replaced with chance 1 / recency, so that is its mean age.
-        slot = int(uniform(seed, learned) * min(learned + 1, recency))
+        slot = int(uniform(window.seed, learned) * min(learned + 1, window.recency))
     else:
         return
     if slot < size:
-        for column in range(rows.shape[1]):
-            window[slot, column] = rows[row, column]
+        for column in range(len(row)):
+            window.rows[slot, column] = row[column]
 
 
 @kernel(_nrt=False)
-def admit_rows(window: Array, policy: tuple[int, int, float], learned: int, rows: Array) -> None:
+def admit_rows(window: Window, learned: int, rows: Array) -> None:
     for row in range(len(rows)):
-        admit(window, policy, learned + row, rows, row)
+        admit(window, learned + row, rows[row])
 
 
 @kernel
@@ -72,3 +78,11 @@ def has_gaps(rows: Array) -> bool:
     for value in rows.flat:
         gaps += value != value
     return gaps > 0
+
+
+@kernel(_nrt=False, forceinline=True)
+def unpack(packed: bytes, row: Array) -> None:
+    """Copy packed doubles, which Python makes more quickly than an array, into a row."""
+    target = row.view(np.uint8)
+    for i in range(len(target)):
+        target[i] = packed[np.uintp(i)]

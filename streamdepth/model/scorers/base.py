@@ -1,4 +1,4 @@
-"""What every scorer shares: the frame in which rows are standardised."""
+"""What every scorer shares: the scaling by which rows are standardised."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -8,37 +8,52 @@ from typing import ClassVar
 import numpy as np
 
 from streamdepth.kernels.jit import Array
-from streamdepth.kernels.stream import frame as frames
+from streamdepth.kernels.stream.blame import blame
+from streamdepth.kernels.stream.scaling import COLUMN, Scaling, fit_columns, standardise_rows
 from streamdepth.kernels.stream.whitening import precision_of, robust_scatter, whitener
 from streamdepth.kernels.stream.window import draw_sample
-from streamdepth.online.features import Names
-from streamdepth.online.stored import Stored
+from streamdepth.model.features import Names, unpacked
+from streamdepth.model.stage import Stage
 from streamdepth.options import DetectorOptions
 
 # Little shrinkage shows a broken physical relation; more keeps noise in the scatter from showing.
 _TIGHT, LOOSE = 1e-4, 0.2
 
 
-class Scorer(Stored, ABC):
+class Scorer(Stage, ABC):
     """Gives each row an outlyingness: at least 0, like a distance, falling with depth."""
 
-    STORED: ClassVar[tuple[str, ...]] = ("frame", "whitenings", "shrinkage", "discrete")
+    STORED: ClassVar[tuple[str, ...]] = (
+        "columns",
+        "precision",
+        "tight",
+        "loose",
+        "shrinkage",
+        "discrete",
+    )
     stages = 1  # the steps into which a refresh is divided
 
     def __init__(self, options: DetectorOptions, names: Names) -> None:
         self.names, self._options = names, options
-        self.width = len(names) * (options.lags + 1)
+        self.span = options.lags + 1  # columns to a feature
+        self.width = len(names) * self.span
         self.sample_size = min(options.subsample or options.window_size, options.window_size)
-        self.frame = np.zeros((frames.PRECISION + self.width, self.width))
-        self.frame[frames.PRECISION :] = np.eye(self.width)
-        self.whitenings = np.zeros((2, self.width, self.width))
+        self.columns, self.precision = np.zeros(self.width, COLUMN), np.eye(self.width)
+        self.tight, self.loose = np.zeros((2, self.width, self.width))  # whitenings
         self.shrinkage = _TIGHT
         self.discrete = False  # whether some column moves in steps, which leaves gaps in the scores
         tolerance, sides = options.tolerance or {}, options.sides or {}
-        for row, side in ((frames.MAY_RISE, "rise"), (frames.MAY_FALL, "fall")):
+        tolerant = False
+        for field, side in (("may_rise", "rise"), ("may_fall", "fall")):
             slack = [np.inf if sides.get(n) == side else tolerance.get(n, 0.0) for n in names]
-            self.frame[row] = np.repeat(slack, options.lags + 1)
-        self.forgiving = bool(self.frame[frames.MAY_RISE : frames.MAY_FALL + 1].any())
+            self.columns[field] = np.repeat(slack, self.span)
+            tolerant |= any(slack)
+        # Kernels are bound to these arrays, so refreshes and restores change them in place.
+        self.scaling = Scaling(self.columns, self.precision, tolerant)
+
+    @property
+    def blocks(self) -> list[tuple[slice, "Scorer"]]:
+        return [(slice(None), self)]
 
     @abstractmethod
     def refresh(self, stage: int, rows: Array, draw: int) -> None:
@@ -57,25 +72,34 @@ class Scorer(Stored, ABC):
         return self._packed_scoring()
 
     def _packed_scoring(self) -> Callable[[bytes], float]:
-        return lambda packed: self.outlyingness(np.frombuffer(bytearray(packed))[None]).item()
+        return lambda packed: self.outlyingness(unpacked(packed)).item()
 
     def standardised(self, rows: Array) -> Array:
-        return frames.standardise_rows(rows, self.frame, self.forgiving)
+        return standardise_rows(rows, self.scaling)
+
+    def blame(self, rows: Array) -> tuple[Array, Array, Array]:
+        return blame(rows, self.scaling, self.span)
 
     def sample(self, rows: Array, draw: int, size: int | None = None) -> Array:
         """Standardised rows of the window."""
-        size = size or self.sample_size
-        return frames.draw_points(rows, size, self._options.seed, draw, self.frame)
+        return self._as_read(draw_sample(rows, size or self.sample_size, self._options.seed, draw))
 
-    def _fit_frame(self, rows: Array, draw: int) -> Array:
-        """Estimate the frame and the whitenings, and return the sample, standardised."""
+    def _as_read(self, sample: Array) -> Array:
+        return standardise_rows(sample, Scaling(self.columns, self.precision, False))
+
+    def _fit_scaling(self, rows: Array, draw: int) -> Array:
+        """Estimate the scaling and the whitenings, and return the sample, standardised."""
         sample = draw_sample(rows, self.sample_size, self._options.seed, draw)
-        self.discrete = frames.fit_frame(sample, self.frame)
-        points, noise = frames.standardise_rows(sample, self.frame, False), self.frame[frames.NOISE]
+        self.discrete = fit_columns(sample, self.columns)
+        points, noise = self._as_read(sample), self.noise
         # With few rows to a column, the smallest variances of a sample are far too small.
         self.shrinkage = min(max(_TIGHT, 0.1 * (self.width / len(sample)) ** 2), 1.0)
         scatter = robust_scatter(points, noise, self.shrinkage)
-        self.whitenings[0] = whitener(scatter, noise, self.shrinkage)
-        self.whitenings[1] = whitener(scatter, noise, max(LOOSE, self.shrinkage))
-        self.frame[frames.PRECISION :] = precision_of(self.whitenings[0])
+        self.tight[:] = whitener(scatter, noise, self.shrinkage)
+        self.loose[:] = whitener(scatter, noise, max(LOOSE, self.shrinkage))
+        self.precision[:] = precision_of(self.tight)
         return points
+
+    @property
+    def noise(self) -> Array:
+        return self.columns["noise"].copy()

@@ -1,25 +1,26 @@
-"""The frame: a robust centre and scale for each column, and rows expressed in it.
-
-A frame is a float64 array with one column per feature and the rows named below.
-"""
+"""A robust centre and scale for each column, and rows standardised by them."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamdepth.kernels.jit import Array, kernel
 from streamdepth.kernels.stream.lanes import LANES, new_table
 from streamdepth.kernels.stream.sorting import sort_lanes, sortable_rows
-from streamdepth.kernels.stream.window import draw_sample
 
-CENTRE = 0  # the median
-SCALE = 1  # the standard deviation, were the column normal
-INVERSE = 2  # 1 / SCALE, or 0 while the column has too few values to be judged
-NOISE = 3  # variance granted to the column on its own, in units of SCALE squared
-LEARNED_SCALE = 4  # SCALE when the column last varied, or 0
-MAY_RISE, MAY_FALL = 5, 6  # how far a reading may be moved to make its row look ordinary
-LEEWAY = 7  # the least NOISE, for a column that is known to outgrow its window
-PRECISION = 8  # from this row on, the inverse scatter of the standardised columns
+COLUMN = np.dtype(
+    [
+        ("centre", "f8"),  # the median
+        ("scale", "f8"),  # the standard deviation, were the column normal
+        ("inverse", "f8"),  # 1 / scale, or 0 while the column has too few values to be judged
+        ("noise", "f8"),  # variance granted to the column on its own, in units of scale squared
+        ("learned_scale", "f8"),  # the scale when the column last varied, or 0
+        ("may_rise", "f8"),  # how far a reading may be moved to make its row look ordinary
+        ("may_fall", "f8"),
+        ("least_noise", "f8"),  # for a column that is known to outgrow its window
+    ]
+)
 
 MAD_PER_SIGMA = 0.6744897501960817
 FARTHEST = 1e18  # scores exactly 1, and stays finite in float32 when weighted and summed
@@ -30,6 +31,12 @@ _MOSTLY_TIED = 0.4
 _USUAL_STEP = 3.0  # the most standard deviations that a tied column's usual step may count for
 _FEWEST_VALUES = 16
 _MOST_SWEEPS = 30
+
+
+class Scaling(NamedTuple):
+    columns: Array  # of COLUMN
+    precision: Array  # the inverse scatter of the standardised columns
+    tolerant: bool  # whether any column has a tolerance or a side
 
 
 @kernel(_nrt=False)
@@ -84,7 +91,7 @@ def _locate(values: Array) -> tuple[float, float, float]:
 
 
 @kernel
-def fit_frame(sample: Array, frame: Array) -> bool:
+def fit_columns(sample: Array, columns: Array) -> bool:
     """Estimate every column's centre, scale and noise; return whether any is much tied."""
     discrete = False
     count, width = sample.shape
@@ -101,91 +108,85 @@ def fit_frame(sample: Array, frame: Array) -> bool:
                 table[row, lane] = value if value == value else np.inf
         sort_lanes(table, count)
         for lane in range(lanes):
-            discrete |= _fit_column(table[: present[lane], lane], count, frame[:, first + lane])
+            discrete |= _fit_column(table[: present[lane], lane], count, columns[first + lane])
     return discrete
 
 
 @kernel(_nrt=False)
-def _fit_column(values: Array, rows: int, column: Array) -> bool:
+def _fit_column(values: Array, rows: int, column: Any) -> bool:
     if len(values) < min(_FEWEST_VALUES, (rows + 1) // 2):
-        column[INVERSE], column[NOISE] = 0.0, 1.0
+        column.inverse, column.noise = 0.0, 1.0
         return False
     centre, scale, tie_noise = _locate(values)
     if scale > 1e-300:
-        column[LEARNED_SCALE] = scale
+        column.learned_scale = scale
     else:
         # A rare event that has just left the window is not yet a novelty.
-        column[LEARNED_SCALE] *= _SCALE_MEMORY
-        scale = min(column[MAY_RISE], column[MAY_FALL])
+        column.learned_scale *= _SCALE_MEMORY
+        scale = min(column.may_rise, column.may_fall)
         if scale == 0:
             scale = _CONSTANT_SHARE * abs(centre) if abs(centre) > 1e-290 else _CONSTANT_AT_ZERO
-        scale = max(scale, column[LEARNED_SCALE])
-    column[CENTRE], column[SCALE], column[INVERSE] = centre, scale, 1 / scale
+        scale = max(scale, column.learned_scale)
+    column.centre, column.scale, column.inverse = centre, scale, 1 / scale
     # Ties and filled-in gaps would otherwise pass for exact relations between columns.
-    column[NOISE] = max(tie_noise, min(2 - 2 * len(values) / rows, 1.0) ** 3, column[LEEWAY])
-    return tie_noise > 0.01 and column[LEARNED_SCALE] > 0
+    column.noise = max(tie_noise, min(2 - 2 * len(values) / rows, 1.0) ** 3, column.least_noise)
+    return tie_noise > 0.01 and column.learned_scale > 0
 
 
 @kernel(_nrt=False, forceinline=True)
-def standard_value(value: float, frame: Array, column: int) -> float:
-    if frame[INVERSE, column] == 0 or value != value:
+def standard_value(value: float, column: Any) -> float:
+    if column.inverse == 0 or value != value:
         return 0.0
-    return min(max((value - frame[CENTRE, column]) * frame[INVERSE, column], -FARTHEST), FARTHEST)
+    return min(max((value - column.centre) * column.inverse, -FARTHEST), FARTHEST)
 
 
 @kernel(_nrt=False, forceinline=True)
-def standardise(rows: Array, row: int, frame: Array, forgiving: bool, out: Array) -> None:
-    """Express one row in the frame, as the most ordinary row that agrees with its readings.
+def standardise(readings: Array, scaling: Scaling, out: Array) -> None:
+    """Standardise one row, as the most ordinary row that agrees with its readings.
 
-    A missing value may be anything. With `forgiving`, a reading may also move within its
-    tolerance, and any distance against its harmless side.
+    A missing value may be anything. A reading may also move within its tolerance, and any
+    distance against its harmless side.
     """
-    any_free = forgiving
-    for column in range(len(out)):
-        value = rows[row, column]
-        any_free |= value != value
-        out[column] = standard_value(value, frame, column)
+    any_free = scaling.tolerant
+    for j in range(len(out)):
+        any_free |= readings[j] != readings[j]
+        out[j] = standard_value(readings[j], scaling.columns[j])
     if any_free:
-        _settle(rows[row], frame, forgiving, out)
+        _settle(readings, scaling, out)
 
 
 @kernel(_nrt=False)
-def _settle(readings: Array, frame: Array, forgiving: bool, point: Array) -> None:
+def _settle(readings: Array, scaling: Scaling, point: Array) -> None:
     """Minimise the Mahalanobis distance over the allowed box, by coordinate descent."""
+    columns, precision, tolerant = scaling
     for sweep in range(_MOST_SWEEPS):
         moved, free = 0.0, 0
         for j in range(len(point)):
             value = readings[j]
             low, high = -FARTHEST, FARTHEST
-            if frame[INVERSE, j] == 0:
+            if columns[j].inverse == 0:
                 continue
             if value == value:
-                if not forgiving or frame[MAY_RISE, j] + frame[MAY_FALL, j] == 0:
+                if not tolerant or columns[j].may_rise + columns[j].may_fall == 0:
                     continue
-                if frame[MAY_FALL, j] < np.inf:
-                    low = standard_value(value - frame[MAY_FALL, j], frame, j)
-                if frame[MAY_RISE, j] < np.inf:
-                    high = standard_value(value + frame[MAY_RISE, j], frame, j)
+                if columns[j].may_fall < np.inf:
+                    low = standard_value(value - columns[j].may_fall, columns[j])
+                if columns[j].may_rise < np.inf:
+                    high = standard_value(value + columns[j].may_rise, columns[j])
             before, pull = point[j], 0.0
             point[j] = 0.0
             if sweep:  # The first sweep starts each column as near its centre as allowed.
                 for k in range(len(point)):
-                    pull += frame[PRECISION + j, k] * point[k]
-            point[j] = min(max(-pull / frame[PRECISION + j, j], low), high)
+                    pull += precision[j, k] * point[k]
+            point[j] = min(max(-pull / precision[j, j], low), high)
             moved, free = max(moved, abs(point[j] - before)), free + 1
         if free == 0 or (sweep and (free == 1 or moved < 1e-6)):
             return
 
 
 @kernel
-def standardise_rows(rows: Array, frame: Array, forgiving: bool) -> Array:
+def standardise_rows(rows: Array, scaling: Scaling) -> Array:
     points = np.empty(rows.shape)
     for row in range(len(rows)):
-        standardise(rows, row, frame, forgiving, points[row])
+        standardise(rows[row], scaling, points[row])
     return points
-
-
-@kernel
-def draw_points(rows: Array, size: int, seed: int, draw: int, frame: Array) -> Array:
-    """A standardised sample of the window."""
-    return standardise_rows(draw_sample(rows, size, seed, draw), frame, False)

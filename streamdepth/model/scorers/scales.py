@@ -1,10 +1,16 @@
 """How a notion's depth and its outlyingness convert into each other."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from streamdepth.kernels.jit import Array
+
+
+def score_of(outlyingness: Any) -> Any:
+    """Outlyingness as a score in [0, 1]. For projection depth, that is 1 - depth."""
+    return 1 - 1 / (1 + outlyingness)
 
 
 @dataclass(frozen=True)
@@ -13,7 +19,7 @@ class DistanceScale:
 
     squared: bool = False
 
-    def depth(self, outlyingness: Array) -> Array:
+    def depth(self, outlyingness: Any) -> Any:
         # A product rounds alike for a float and an array, which a power does not.
         return 1 / (1 + (outlyingness * outlyingness if self.squared else outlyingness))
 
@@ -31,7 +37,7 @@ class VanishingScale:
     SMALLEST_DEPTH = 1e-12
     _OUTSIDE = 8.0  # beyond the outlyingness of the smallest depth
 
-    def depth(self, outlyingness: Array) -> Array:
+    def depth(self, outlyingness: Any) -> Any:
         # Rounding restores a depth such as 1/4, which the logarithm blurs.
         inside = np.round(np.exp(-(outlyingness**2) / 2), 14)
         return np.where(outlyingness >= self._OUTSIDE, 0.0, inside)
@@ -46,7 +52,7 @@ class VanishingScale:
 class BoxScale:
     """Depth 1 up to the walls of the box, at outlyingness 1, and 0 beyond."""
 
-    def depth(self, outlyingness: Array) -> Array:
+    def depth(self, outlyingness: Any) -> Any:
         return np.where(np.isnan(outlyingness), np.nan, outlyingness <= 1)
 
     def outlyingness(self, depth: Array) -> Array:

@@ -4,11 +4,10 @@ import numpy as np
 
 from streamdepth.errors import InputError
 from streamdepth.kernels.jit import Array
-from streamdepth.kernels.stream.frame import NOISE
 from streamdepth.kernels.stream.whitening import whitened_lengths
-from streamdepth.online.features import Names
-from streamdepth.online.scorers.base import Scorer
-from streamdepth.online.scorers.scales import DistanceScale, VanishingScale
+from streamdepth.model.features import Names
+from streamdepth.model.scorers.base import Scorer
+from streamdepth.model.scorers.scales import DistanceScale, VanishingScale
 from streamdepth.options import DetectorOptions
 
 _JITTER = 1e-5  # in standard deviations; it gives constant and collinear columns a volume
@@ -40,17 +39,17 @@ class SampledScorer(Scorer):
         self.count = 0
 
     def refresh(self, stage: int, rows: Array, draw: int) -> None:
-        points = self._fit_frame(rows, draw).clip(-_FAR, _FAR)
+        points = self._fit_scaling(rows, draw).clip(-_FAR, _FAR)
         jitter = np.random.RandomState(self._options.seed).standard_normal(points.shape)
         self.count = len(points)
-        self.points[: self.count] = points + jitter * (np.sqrt(self.frame[NOISE]) + _JITTER)
+        self.points[: self.count] = points + jitter * (np.sqrt(self.noise) + _JITTER)
 
     def outlyingness(self, rows: Array) -> Array:
         from streamdepth import depth  # only these notions need the package
 
         function = getattr(depth, self._options.notion)
         points = self.standardised(rows)
-        distance, depths = whitened_lengths(points, self.whitenings[0]), np.zeros(len(rows))
+        distance, depths = whitened_lengths(points, self.tight), np.zeros(len(rows))
         near = np.flatnonzero(np.abs(points).max(axis=1) < _FAR)
         try:
             for start in range(0, len(near), _ROWS_PER_CALL):

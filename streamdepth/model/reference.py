@@ -1,28 +1,27 @@
 """The reference: a window of rows, and a scorer that is refreshed from it on a schedule."""
 
+from collections.abc import Hashable
 from functools import cached_property
-from typing import Any, get_args
 
 import numpy as np
 
-from streamdepth.errors import LimitError
 from streamdepth.kernels.jit import Array
-from streamdepth.kernels.stream.frame import LEEWAY
-from streamdepth.kernels.stream.window import admit_rows
-from streamdepth.online.context import Context
-from streamdepth.online.features import Names, arranged
-from streamdepth.online.scorers.base import Scorer
-from streamdepth.online.scorers.notions import NOTIONS
-from streamdepth.online.stored import Stored
-from streamdepth.options import DetectorOptions, Window
+from streamdepth.kernels.stream.window import FIXED, RESERVOIR, SLIDING, Window, admit_rows
+from streamdepth.model.context import Context
+from streamdepth.model.features import Names, arranged, unpacked
+from streamdepth.model.limits import check_room
+from streamdepth.model.scorers.base import Scorer
+from streamdepth.model.scorers.notions import NOTIONS
+from streamdepth.model.scorers.split import SplitScorer, block_count
+from streamdepth.model.stage import Stage, State
+from streamdepth.options import DetectorOptions
 
-MAX_COLUMNS = 4096
-MAX_WINDOW_BYTES = 2 * 1024**3
+_KINDS = {"sliding": SLIDING, "reservoir": RESERVOIR, "fixed": FIXED}
 _NEVER = 2**62
 _MOST_HELD_OUT = 500  # rows scored per fold
 
 
-class Reference(Stored):
+class Reference(Stage):
     """Refreshes one stage at a time, by the count of rows learned and nothing else."""
 
     STORED = ("learned", "due", "stage", "cycle_start")
@@ -31,39 +30,20 @@ class Reference(Stored):
         self._options, self._context = options, context
         self.names: Names = ()
         self._span = options.lags + 1
-        self.window = np.zeros((options.window_size, 0))
-        kind = get_args(Window).index(options.window)
-        self.policy = (kind, options.seed, options.recency or float("inf"))
-        self._sliding = options.window == "sliding"
+        rows, recency = np.zeros((options.window_size, 0)), options.recency or np.inf
+        self.window = Window(rows, _KINDS[options.window], options.seed, recency)
         self.forget()
-
-    @staticmethod
-    def _check_room(options: DetectorOptions, features: int) -> None:
-        width = features * (options.lags + 1)
-        limit = min(MAX_COLUMNS, NOTIONS[options.notion].most_columns)
-        if width > limit:
-            lags = f" with {options.lags} lags each" if options.lags else ""
-            advice = "leave some out" if limit == MAX_COLUMNS else "use notion='projection'"
-            raise LimitError(
-                f"found {features} features{lags}, but notion={options.notion!r} takes at most "
-                f"{limit} columns; {advice}"
-            )
-        key = "window_size" if options.window_size >= options.warm_up else "warm_up"
-        size = 8 * width * getattr(options, key)
-        if size > MAX_WINDOW_BYTES:
-            raise LimitError(
-                f"{key}: found {getattr(options, key)}, which takes {size / 2**30:.1f} GiB at "
-                f"{width} columns; the limit is {MAX_WINDOW_BYTES / 2**30:g} GiB"
-            )
-        if 4 * width * options.n_directions > MAX_WINDOW_BYTES // 4:
-            raise LimitError(
-                f"n_directions: found {options.n_directions}, expected at most "
-                f"{MAX_WINDOW_BYTES // 16 // width} at {width} columns"
-            )
 
     @property
     def rows(self) -> Array:
-        return self.window[: self.learned]
+        return self.window.rows[: self.learned]
+
+    def oldest_first(self) -> Array:
+        return np.roll(self.rows, -self.learned, axis=0)
+
+    def needs(self, name: Hashable) -> bool:
+        """Whether a feature is part of a final fit, which could never take it up again."""
+        return self.is_final and self.scorer is not None and name in self.scorer.names
 
     @property
     def is_final(self) -> bool:
@@ -77,20 +57,25 @@ class Reference(Stored):
     def forget(self) -> None:
         self.learned = self.stage = self.cycle_start = 0
         self.due = self._options.warm_up
-        self.scorer: Scorer | None = None  # until warm
+        self.scorer: Scorer | SplitScorer | None = None  # until warm
 
-    def widen(self, names: Names) -> None:
-        """Make room for new features. The scorer takes them up when its next cycle begins."""
-        self._check_room(self._options, len(names))
-        window = np.zeros((len(self.window), len(names) * self._span))
-        window[: self.learned] = self.arranged(self.rows, self.names, names)
-        self.window, self.names = window, names
+    def rearrange(self, names: Names) -> None:
+        """The scorer takes up new features when its next cycle begins, and drops others at once."""
+        check_room(self._options, len(names))
+        rows = np.zeros((self._options.window_size, len(names) * self._span))
+        rows[: self.learned] = self.arranged(self.rows, self.names, names)
+        self.window, self.names = self.window._replace(rows=rows), names
         vars(self).pop("_bytes", None)
+        if self.scorer is not None and self.scorer.names == names:
+            self.scorer.names = names
+        elif self.scorer is not None and not set(self.scorer.names).issubset(names):
+            self.scorer, self.due = None, self.learned
+            self.refresh_if_due()
 
     @cached_property
     def _bytes(self) -> memoryview:
         """The window's own memory, which takes a packed row quicker than NumPy does."""
-        return self.window.data.cast("B")
+        return self.window.rows.data.cast("B")
 
     def arranged(self, rows: Array, names: Names, wanted: Names) -> Array:
         """`features.arranged`, for rows that carry their lags."""
@@ -114,7 +99,7 @@ class Reference(Stored):
         while len(rows):
             step = self.due - self.learned
             now, rows = rows[:step], rows[step:]
-            admit_rows(self.window, self.policy, self.learned, now)
+            admit_rows(self.window, self.learned, now)
             self.learned += len(now)
             self.refresh_if_due()
 
@@ -128,10 +113,10 @@ class Reference(Stored):
             start += len(now)
 
     def learn_packed(self, packed: bytes) -> None:
-        if not self._sliding:
-            self.learn(np.frombuffer(bytearray(packed)).reshape(1, -1))
+        if self.window.kind != SLIDING:
+            self.learn(unpacked(packed))
             return
-        start = self.learned % len(self.window) * len(packed)
+        start = self.learned % len(self.window.rows) * len(packed)
         self._bytes[start : start + len(packed)] = packed
         self.learned += 1
         if self.learned >= self.due:
@@ -158,14 +143,19 @@ class Reference(Stored):
             if options.window == "fixed":
                 self.due = min(self.due, options.window_size)
 
-    def _new_scorer(self, names: Names) -> Scorer:
+    def _new_scorer(self, names: Names, blocks: int) -> Scorer | SplitScorer:
+        return (
+            self._new_block(names) if blocks == 1 else SplitScorer(names, blocks, self._new_block)
+        )
+
+    def _new_block(self, names: Names) -> Scorer:
         scorer = NOTIONS[self._options.notion].scorer(self._options, names)
         if self._context:
-            scorer.frame[LEEWAY] = np.repeat(self._context.leeway(names), self._span)
+            scorer.columns["least_noise"] = np.repeat(self._context.least_noise(names), self._span)
         return scorer
 
-    def _fitted(self, rows: Array) -> Scorer:
-        scorer = self._new_scorer(self.names)
+    def _fitted(self, rows: Array) -> Scorer | SplitScorer:
+        scorer = self._new_scorer(self.names, block_count(len(self.names), self._span))
         scorer.fit(rows, self.learned)
         return scorer
 
@@ -180,17 +170,19 @@ class Reference(Stored):
             scores.append(self._fitted(np.delete(rows, fold, axis=0)).outlyingness(rows[thinned]))
         return np.concatenate(scores)
 
-    def stored(self) -> dict[str, Any]:
-        state = super().stored() | {"rows": self.rows}
+    def state(self) -> State:
+        state = super().state() | {"rows": self.rows}
         if self.scorer is not None:
-            state["scorer"] = self.scorer.stored()
-            state["scorer_features"] = [self.names.index(name) for name in self.scorer.names]
+            state["scorer"] = self.scorer.state()
+            scored = set(self.scorer.names)
+            state["scorer_features"] = [at for at, name in enumerate(self.names) if name in scored]
         return state
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: State) -> None:
         super().restore(state)
         self.rows[...] = state["rows"]
         if "scorer" in state:
             names = tuple(self.names[index] for index in state["scorer_features"])
-            self.scorer = self._new_scorer(self.names if names == self.names else names)
+            blocks = len(state["scorer"].get("blocks", ())) or 1
+            self.scorer = self._new_scorer(self.names if names == self.names else names, blocks)
             self.scorer.restore(state["scorer"])

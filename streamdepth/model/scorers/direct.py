@@ -4,12 +4,11 @@ import numpy as np
 
 from streamdepth.kernels.jit import Array
 from streamdepth.kernels.stream import spatial
-from streamdepth.kernels.stream.frame import NOISE
 from streamdepth.kernels.stream.lanes import LANES
 from streamdepth.kernels.stream.whitening import moments, whiten, whitened_lengths, whitener
-from streamdepth.online.features import Names
-from streamdepth.online.scorers.base import Scorer
-from streamdepth.online.scorers.scales import VanishingScale
+from streamdepth.model.features import Names
+from streamdepth.model.scorers.base import Scorer
+from streamdepth.model.scorers.scales import VanishingScale
 from streamdepth.options import DetectorOptions
 
 
@@ -24,9 +23,9 @@ class MahalanobisScorer(Scorer):
         self.whitening = np.eye(self.width)
 
     def refresh(self, stage: int, rows: Array, draw: int) -> None:
-        points = self._fit_frame(rows, draw)
+        points = self._fit_scaling(rows, draw)
         self.mean, scatter = moments(points.T.copy(), np.ones(len(points)))
-        self.whitening = whitener(scatter, self.frame[NOISE], self.shrinkage)
+        self.whitening = whitener(scatter, self.noise, self.shrinkage)
 
     def outlyingness(self, rows: Array) -> Array:
         return whitened_lengths(self.standardised(rows) - self.mean, self.whitening)
@@ -44,14 +43,14 @@ class SpatialScorer(Scorer):
         self.count = 0
 
     def refresh(self, stage: int, rows: Array, draw: int) -> None:
-        points = self._fit_frame(rows, draw)
+        points = self._fit_scaling(rows, draw)
         self.count = len(points)
-        spatial.fill_table(whiten(points, self.whitenings[0]), self.table)
+        spatial.fill_table(whiten(points, self.tight), self.table)
 
     def outlyingness(self, rows: Array) -> Array:
         points = self.standardised(rows)
-        distance = whitened_lengths(points, self.whitenings[0])
-        depth = spatial.depths(whiten(points, self.whitenings[0]), self.table, self.count)
+        distance = whitened_lengths(points, self.tight)
+        depth = spatial.depths(whiten(points, self.tight), self.table, self.count)
         resolved = (depth > self._RESOLUTION) & (distance < 1e9)  # farther, squares overflow
         return VanishingScale().ranked(depth * resolved, distance)
 
@@ -66,7 +65,7 @@ class BoxScorer(Scorer):
         self.walls = np.zeros((2, self.width))
 
     def refresh(self, stage: int, rows: Array, draw: int) -> None:
-        self._fit_frame(rows, draw)
+        self._fit_scaling(rows, draw)
         points = self.sample(rows, draw, len(rows))
         self.walls = np.maximum([points.max(axis=0), -points.min(axis=0)], 1e-9)
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from streamdepth.online.features import Names
-from streamdepth.online.scorers.base import Scorer
-from streamdepth.online.scorers.direct import BoxScorer, MahalanobisScorer, SpatialScorer
-from streamdepth.online.scorers.directional import HalfspaceScorer, ProjectionScorer
-from streamdepth.online.scorers.sampled import SampledScorer
-from streamdepth.online.scorers.scales import BoxScale, DistanceScale, Scale, VanishingScale
+from streamdepth.model.features import Names
+from streamdepth.model.scorers.base import Scorer
+from streamdepth.model.scorers.direct import BoxScorer, MahalanobisScorer, SpatialScorer
+from streamdepth.model.scorers.directional import HalfspaceScorer, ProjectionScorer
+from streamdepth.model.scorers.sampled import SampledScorer
+from streamdepth.model.scorers.scales import BoxScale, DistanceScale, Scale, VanishingScale
 from streamdepth.options import DetectorOptions
 
 

@@ -8,13 +8,12 @@ import numpy as np
 
 from streamdepth.kernels.jit import Array, compiled_for
 from streamdepth.kernels.stream import halfspace, projection
-from streamdepth.kernels.stream.directions import BLOCK, EXTRA_ROWS, reframe
-from streamdepth.kernels.stream.frame import PRECISION
+from streamdepth.kernels.stream.directions import BLOCK, EXTRA_ROWS, Sources, rescale
 from streamdepth.kernels.stream.lanes import LANES, new_table
 from streamdepth.kernels.stream.whitening import whitened_lengths
-from streamdepth.online.features import Names
-from streamdepth.online.scorers.base import LOOSE, Scorer
-from streamdepth.online.scorers.scales import VanishingScale
+from streamdepth.model.features import Names
+from streamdepth.model.scorers.base import LOOSE, Scorer
+from streamdepth.model.scorers.scales import VanishingScale
 from streamdepth.options import DetectorOptions
 
 
@@ -28,17 +27,18 @@ def _normals(seed: int, count: int, width: int) -> Array:
 
 
 class _DirectionalScorer(Scorer):
-    """The first stage of a refresh is the frame, and each later one a block of directions."""
+    """The first stage of a refresh is the scaling, and each later one a block of directions."""
 
     STORED = (*Scorer.STORED, "table")
 
     def __init__(self, options: DetectorOptions, names: Names) -> None:
         super().__init__(options, names)
-        self._normals = _normals(options.seed, options.n_directions, self.width)
-        self._groups = len(self._normals) - (-self.width // LANES)
+        normals = _normals(options.seed, options.n_directions, self.width)
+        self._sources = Sources(normals, self.tight, self.loose, self.precision)
+        self._groups = len(normals) - (-self.width // LANES)
         blocks = -(-self._groups // BLOCK)
-        # A forgiven reading moves towards the frame's centre, so the directions must share it.
-        self.stages = 1 if self.forgiving else 1 + blocks
+        # A tolerated reading moves towards its column's centre, so the directions must share it.
+        self.stages = 1 if self.scaling.tolerant else 1 + blocks
         self.table = self._new_table(blocks * BLOCK)
 
     def _new_table(self, groups: int) -> Array:
@@ -47,16 +47,16 @@ class _DirectionalScorer(Scorer):
         return table
 
     def fit(self, rows: Array, draw: int) -> None:
-        self._refresh_groups(self._fit_frame(rows, draw), 0, self._groups)
+        self._refresh_groups(self._fit_scaling(rows, draw), 0, self._groups)
 
     def refresh(self, stage: int, rows: Array, draw: int) -> None:
         if stage:
             stop = min(stage * BLOCK, self._groups)
             self._refresh_groups(self.sample(rows, draw), (stage - 1) * BLOCK, stop)
             return
-        old = self.frame[:PRECISION].copy()
-        points = self._fit_frame(rows, draw)
-        if self.forgiving or not reframe(self.table, old, self.frame):
+        old = self.columns.copy()
+        points = self._fit_scaling(rows, draw)
+        if self.scaling.tolerant or not rescale(self.table, old, self.columns):
             self._refresh_groups(points, 0, self._groups)
 
     @abstractmethod
@@ -75,11 +75,11 @@ class ProjectionScorer(_DirectionalScorer):
         needless = self._asymmetric or self.width <= self._WELL_COVERED
         self.radial = self._new_table(0 if needless else -(-self.width // LANES))
 
-    def _fit_frame(self, rows: Array, draw: int) -> Array:
-        points = super()._fit_frame(rows, draw)
+    def _fit_scaling(self, rows: Array, draw: int) -> Array:
+        points = super()._fit_scaling(rows, draw)
         if len(self.radial):
             shrinkage = max(LOOSE, self.shrinkage)
-            projection.refresh_radial(self.radial, self.whitenings[1], self.frame, shrinkage)
+            projection.refresh_radial(self.radial, self.loose, self.columns, shrinkage)
         return points
 
     def _refresh_groups(self, points: Array, first: int, stop: int) -> None:
@@ -88,19 +88,19 @@ class ProjectionScorer(_DirectionalScorer):
             self.table,
             first,
             stop,
-            self._normals,
-            self.whitenings,
-            self.frame,
+            self._sources,
+            self.columns,
             self.shrinkage,
             self._asymmetric,
         )
 
     def outlyingness(self, rows: Array) -> Array:
-        return projection.score_rows(rows, self.frame, self.forgiving, self.table, self.radial)
+        return projection.score_rows(rows, self.scaling, self.table, self.radial)
 
     def _packed_scoring(self) -> Callable[[bytes], float]:
-        # Refreshes and restores change these arrays in place.
-        fixed = self.frame, self.forgiving, self.table, self.radial, np.empty((4, self.width))
+        scratch = np.empty(self.width), np.empty(self.width, np.float32)
+        scorer = projection.Projections(self.scaling, self.table, self.radial, *scratch)
+        fixed = scorer, np.empty(self.width)
         return partial(compiled_for(projection.score_packed, *fixed, b""), *fixed)
 
 
@@ -116,18 +116,9 @@ class HalfspaceScorer(_DirectionalScorer):
 
     def _refresh_groups(self, points: Array, first: int, stop: int) -> None:
         self.counts[first:stop] = len(points)
-        halfspace.refresh_groups(
-            points,
-            self.table,
-            first,
-            stop,
-            self._normals,
-            self.whitenings,
-            self.frame,
-            self.projections,
-        )
+        halfspace.refresh_groups(points, self.table, first, stop, self._sources, self.projections)
 
     def outlyingness(self, rows: Array) -> Array:
         points = self.standardised(rows)
         depth = halfspace.depths(points, self.table, self.projections, self.counts)
-        return VanishingScale().ranked(depth, whitened_lengths(points, self.whitenings[0]))
+        return VanishingScale().ranked(depth, whitened_lengths(points, self.tight))

@@ -1,4 +1,4 @@
-"""The linear programme behind zonoid depth and tests for a convex hull.
+"""The linear program behind zonoid depth and tests for a convex hull.
 
 Maximise sum(t) subject to sum(t[i] * (x[i] - z)) = 0 and 0 <= t <= 1. The optimum is 0 outside the
 closed hull and at least 1 inside. With only d constraints, a dual simplex method whose steps pass

@@ -5,10 +5,9 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from streamdepth.kernels.jit import Array
-from streamdepth.kernels.stream import frame as frames
-from streamdepth.kernels.stream.blame import blame
-from streamdepth.online.features import arranged
-from streamdepth.online.reference import Reference
+from streamdepth.kernels.stream.scaling import MAD_PER_SIGMA
+from streamdepth.model.features import arranged
+from streamdepth.model.reference import Reference
 
 ByFeature = dict[Hashable, float]
 
@@ -20,8 +19,7 @@ def causes(
     scorer = reference.scorer
     assert scorer is not None
     names = scorer.names
-    span = scorer.width // len(names)
-    shares, expected = blame(reference.for_scorer(rows), scorer.frame, scorer.forgiving, span)
+    shares, expected, _ = scorer.blame(reference.for_scorer(rows))
     if trends is not None:
         expected += arranged(reference.names, trends, names)
     orders = (-shares).argsort(axis=1, kind="stable").tolist()  # NaN, for not judged, sorts last
@@ -35,23 +33,29 @@ def optimising_direction(reference: Reference, row: Array, seed: int) -> ByFeatu
     """The direction of the greatest projection outlyingness, with a feature's lags summed."""
     from streamdepth.depth.search import refine_direction  # only this method needs the package
 
-    scorer = reference.scorer
-    assert scorer is not None
-    frame, row = scorer.frame, reference.for_scorer(row)
+    assert reference.scorer is not None
+    row = reference.for_scorer(row)
+    part, scorer = max(
+        reference.scorer.blocks, key=lambda block: block[1].outlyingness(row[:, block[0]].copy())[0]
+    )
+    row, inverse = row[:, part].copy(), scorer.columns["inverse"]
     point = scorer.standardised(row)[0]
-    used = (frame[frames.INVERSE] > 0) & ~np.isnan(row[0])
+    used = (inverse > 0) & ~np.isnan(row[0])
     weights = used.astype(float)
     if point[used].any():
         point /= max(1.0, np.abs(point).max() / 1e6)
-        sample = scorer.sample(reference.for_scorer(reference.rows), reference.learned)
-        starts = np.array([frame[frames.PRECISION :] @ point, point])
-        floor = frames.MAD_PER_SIGMA * np.sqrt(frame[frames.NOISE] + scorer.shrinkage)
+        sample = scorer.sample(
+            reference.for_scorer(reference.rows)[:, part].copy(), reference.learned
+        )
+        starts = np.array([scorer.precision @ point, point])
+        floor = MAD_PER_SIGMA * np.sqrt(scorer.noise + scorer.shrinkage)
         weights[used] = refine_direction(
             point[used], sample[:, used], starts[:, used], floor[used], seed
         )
-    by_lag = (weights * frame[frames.INVERSE]).reshape(len(scorer.names), -1)
+    by_lag = (weights * inverse).reshape(len(scorer.names), -1)
     summed = by_lag.sum(axis=1)
     if not summed.any():
         return {}
     summed /= np.abs(summed).max()
-    return dict(zip(scorer.names, (summed / np.linalg.norm(summed)).tolist(), strict=True))
+    direction = zip(scorer.names, (summed / np.linalg.norm(summed)).tolist(), strict=True)
+    return dict.fromkeys(reference.scorer.names, 0.0) | dict(direction)

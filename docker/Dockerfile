@@ -2,26 +2,31 @@
 FROM python:3.12-slim AS build
 COPY . /source
 RUN python -m venv /opt/streamdepth \
-    && /opt/streamdepth/bin/pip install --no-cache-dir /source \
+    && /opt/streamdepth/bin/pip install --no-cache-dir \
+        --constraint /source/docker/constraints.txt '/source[registry]' \
     && /opt/streamdepth/bin/pip uninstall --yes pip
 
 FROM python:3.12-slim
 RUN useradd --uid 10001 --no-create-home streamdepth \
-    && install -d -o 10001 /var/cache/streamdepth
+    && install -d -o 10001 /var/cache/streamdepth /var/lib/streamdepth
 COPY --from=build /opt/streamdepth /opt/streamdepth
 COPY configs /etc/streamdepth
+COPY docker/default.toml /etc/streamdepth/kafka.toml
 ENV PATH=/opt/streamdepth/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/streamdepth \
     OPENBLAS_NUM_THREADS=1 \
     STREAMDEPTH_METRICS__HOST=0.0.0.0
 USER 10001
 
-# Compile the kernels that the shipped configurations use, so that a worker starts in seconds.
+# Compile the kernels of both monitors as they are shipped, so that a worker starts in seconds.
 RUN python -c "import glob; \
+from streamdepth import SeriesMonitor; \
 from streamdepth.config.loading import load_config; \
-from streamdepth.run.engine import build_monitor, compile_kernels; \
-[compile_kernels(build_monitor(config.detector, config.monitor)) \
-for config in map(load_config, glob.glob('/etc/streamdepth/*.toml'))]"
+from streamdepth.run.engine import compile_kernels; \
+from streamdepth.run.settings import Settings; \
+compile_kernels(SeriesMonitor()); \
+[compile_kernels(Settings.of(load_config(path)).build_monitor()) \
+for path in glob.glob('/etc/streamdepth/*.toml')]"
 
 EXPOSE 9464
 HEALTHCHECK --start-period=30s CMD ["python", "-c", \

@@ -8,8 +8,10 @@ route:
   repeat_interval: 12h
   routes:
     # A silence that recurs. For a single one, use `amtool silence add`.
-    - matchers: ['key = "pump-4"']
+    - matchers: ['key = "pump-4"', 'severity = "critical"']
       receiver: pager
+      mute_time_intervals: [weekly-flush]
+    - matchers: ['key = "pump-4"']
       mute_time_intervals: [weekly-flush]
     - matchers: ['severity = "critical"']
       receiver: pager

@@ -35,7 +35,6 @@ services:
       kafka:
         condition: service_healthy
 
-  # Fits once: a replay after a crash needs the same file.
   fit:
     build: &image
       context: ..
@@ -43,8 +42,9 @@ services:
     entrypoint: [sh, -c]
     command:
       - >-
-        test -f pumps.model || { python /feed.py > healthy.csv &&
-        streamdepth fit healthy.csv --config /worker.toml --output pumps.model; }
+        python /feed.py > healthy.csv &&
+        streamdepth fit healthy.csv --config /worker.toml --output pumps.model
+    working_dir: /var/lib/streamdepth
     volumes:
       - ./feed.py:/feed.py:ro
       - ./worker.toml:/worker.toml:ro
@@ -69,6 +69,7 @@ services:
   worker:
     build: *image
     command: [consume, --config, /worker.toml]
+    working_dir: /var/lib/streamdepth
     environment:
       STREAMDEPTH_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
     volumes:

@@ -1,9 +1,14 @@
+from datetime import UTC, datetime
+
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from streamdepth.config.kafka import MetricsOptions
 from streamdepth.errors import ConfigError
+from streamdepth.incidents import BlamedFeature, IncidentEvent
 from streamdepth.kafka import metrics as module
 from streamdepth.kafka.metrics import Metrics, serving
+from streamdepth.kafka.partition_metrics import MAX_LABEL_LENGTH, MAX_NAMED_INCIDENTS, OTHERS
 from tests.kafka.job import get
 
 
@@ -32,3 +37,51 @@ def test_a_taken_port_is_an_error_only_if_it_was_asked_for():
 def test_metrics_can_be_turned_off():
     with serving(Metrics(), MetricsOptions(port=False)) as port:
         assert port is None
+
+
+def opened(key, second=0, feature="bar", kind="deviation"):
+    time = datetime.fromtimestamp(second, UTC)
+    features = (BlamedFeature(feature, 1, 0, 1),) if feature else ()
+    return IncidentEvent("opened", 1, key, kind, 0, time, time, "warning", features, "")
+
+
+def scraped(metrics, name):
+    """Each sample of one metric as Prometheus would read it: its value, by its labels' values."""
+    with serving(metrics, MetricsOptions(port=0)) as port:
+        families = text_string_to_metric_families(get(port, "/metrics")[1])
+    return {
+        tuple(text for _, text in sorted(sample.labels.items())): sample.value
+        for family in families
+        for sample in family.samples
+        if sample.name == f"streamdepth_{name}"
+    }
+
+
+def test_a_partition_is_shown_from_its_restore_until_it_is_dropped():
+    metrics = Metrics()
+    metrics.show_partition(3, lag=7, models=2, last_record=1e9)
+    assert scraped(metrics, "restored") == {("3",): 0}
+    events = [opened('a "b"\n\\'), opened(None, feature=None, kind="silent")]
+    metrics.show_incidents(3, events)
+    metrics.count_events(events)
+    metrics.show_partition(3, lag=0, models=2, last_record=2e9)
+    assert scraped(metrics, "open_incidents") == {
+        ("bar", 'a "b"\n\\', "deviation", "3", "warning"): 1,
+        ("", "", "silent", "3", "warning"): 1,
+    }
+    assert scraped(metrics, "restored") == {("3",): 1}
+    assert scraped(metrics, "last_record_timestamp_seconds") == {("3",): 2e9}
+    assert scraped(metrics, "incidents_total")["silent", "warning"] == 1
+    metrics.drop_partition(3)
+    assert scraped(metrics, "open_incidents") == scraped(metrics, "restored") == {}
+
+
+def test_a_flood_of_incidents_is_counted_but_only_the_oldest_are_named():
+    metrics = Metrics()
+    events = [opened(f"host-{n}", second=n, feature="x" * 999) for n in range(5000)]
+    metrics.show_incidents(0, reversed(events))
+    samples = scraped(metrics, "open_incidents")
+    assert sum(samples.values()) == len(events)
+    named = {event.key for event in events[:MAX_NAMED_INCIDENTS]}
+    assert {key for _, key, *_ in samples} == {*named, OTHERS}
+    assert max(len(feature) for feature, *_ in samples) == MAX_LABEL_LENGTH

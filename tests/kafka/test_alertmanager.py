@@ -1,0 +1,144 @@
+"""docs/deploy.md from top to bottom: a healthy file, a leak, a page, and "that was no fault"."""
+
+import csv
+import json
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import tomli_w
+
+from tests.kafka.alerting import DOCKER, Alerting, program
+from tests.kafka.broker import wait_for
+from tests.kafka.job import QUICK_FAILOVER, WorkerProcess, get
+from tests.kafka.workload import Input
+from tests.needs import ROOT
+
+PAGE = (ROOT / "docs/deploy.md").read_text()
+FIT, CONSUME, SILENCE, REFIT = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+FEED = runpy.run_path(str(DOCKER / "feed.py"))
+FIRING, RESOLVED = (f"{status}: pump-3: deviation (pressure)" for status in ("firing", "resolved"))
+
+
+class Walkthrough:
+    """A copy of docker/, and pumps whose clock runs as fast as they are read."""
+
+    def __init__(self, job, folder):
+        self.job, self.folder = job, shutil.copytree(DOCKER, folder / "docker")
+        self.second = 1_700_000_000
+
+    def shell(self, commands):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        done = subprocess.run(
+            ["sh", "-ec", commands],
+            cwd=self.folder,
+            env=os.environ | {"PATH": path},
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+
+    def rewrite_the_history(self):
+        """As the feed exports it, but up to a fixed time, so that every run is the same."""
+        with (self.folder / "healthy.csv").open("w", newline="") as file:
+            FEED["write_history"](file, until=self.second)
+
+    def feed(self, seconds, leak=False):
+        span = range(self.second, self.second + seconds)
+        records = [record for second in span for record in FEED["readings"](second, leak)]
+        self.second += seconds
+        self.job.feed(
+            Input(0, each["pump"].encode(), json.dumps(each).encode()) for each in records
+        )
+        return records
+
+    def consume(self, port, **changes):
+        assert CONSUME == "streamdepth consume --config worker.toml\n"
+        job, tables = self.job, tomllib.loads((self.folder / "worker.toml").read_text())
+        tables["metrics"] = {"port": port}
+        tables["kafka"] |= {
+            "bootstrap_servers": job.broker.servers,
+            "group_id": job.group,
+            "input_topic": job.input,
+            "output_topic": job.output,
+            "incident_topic": job.incident,
+            "client": QUICK_FAILOVER,
+            **changes,
+        }
+        tables["kafka"]["initial_model"] = str(self.folder / tables["kafka"]["initial_model"])
+        path = self.folder / f"worker-{len(job.workers)}.toml"
+        path.write_text(tomli_w.dumps(tables))
+        job.workers.append(WorkerProcess(path, None, {}))
+        return job.workers[-1].ready()
+
+    def events(self):
+        self.job.caught_up()
+        return [(event["event"], event["key"]) for event in self.job.incidents()]
+
+
+@pytest.fixture
+def alerting(tmp_path):
+    with Alerting(tmp_path) as programs:
+        yield programs.start()
+
+
+def test_a_leak_pages_once_through_a_crash_and_can_be_called_no_fault(job, alerting, tmp_path):
+    walk, (first_port, second_port) = Walkthrough(job, tmp_path), alerting.worker_ports
+    export, fit = FIT.splitlines()
+    walk.shell(export)
+    walk.rewrite_the_history()
+    walk.shell(fit)
+
+    worker = walk.consume(first_port)
+    walk.feed(FEED["LEAK_SECONDS"].start)
+    stretch = walk.feed(len(FEED["LEAK_SECONDS"]), leak=True)
+    assert walk.events() == [("opened", "pump-3")]
+    assert {verdict["status"] for verdict in job.verdicts()} == {"ok"}
+    wait_for(alerting.pages, "the page")
+
+    worker.kill()
+    wait_for(lambda: alerting.query("partition:streamdepth_unwatched"), "the worker to be missed")
+    alerting.let_news_travel()
+    worker = walk.consume(second_port)
+    wait_for(lambda: alerting.query("streamdepth_open_incidents"), "the new worker's incident")
+    alerting.let_news_travel()
+    assert alerting.pages() == [FIRING]
+    check_the_dashboard_and_the_rules(alerting)
+
+    walk.feed(300)
+    assert walk.events() == [("opened", "pump-3"), ("closed", "pump-3")]
+    wait_for(lambda: len(alerting.pages()) > 1, "the all-clear")
+    assert alerting.pages() == [FIRING, RESOLVED]
+
+    program("amtool")
+    walk.shell(SILENCE.replace("localhost:9093", f"127.0.0.1:{alerting.alertmanager}"))
+    (silence,) = json.loads(get(alerting.alertmanager, "/api/v2/silences")[1])
+    assert [(each["name"], each["value"]) for each in silence["matchers"]] == [("key", "pump-2")]
+
+    with (walk.folder / "stretch.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, stretch[0])
+        writer.writeheader()
+        writer.writerows(stretch)
+    walk.shell(REFIT)
+    worker.stop()
+    walk.consume(first_port, initial_model="pumps-2.model", generation=2)
+    walk.feed(FEED["LEAK_SECONDS"].start)
+    walk.feed(len(FEED["LEAK_SECONDS"]), leak=True)
+    assert len(walk.events()) == 2
+
+
+def check_the_dashboard_and_the_rules(alerting):
+    """While an incident is open, every panel has data, and every metric in a rule exists."""
+    for panel in json.loads((DOCKER / "grafana/dashboard.json").read_text())["panels"]:
+        (target,) = panel["targets"]
+        query = target["expr"].replace("$job", "streamdepth").replace("$__rate_interval", "1m")
+        assert alerting.query(query), panel["title"]
+    rules = (DOCKER / "prometheus/rules.yml").read_text()
+    for name in set(re.findall(r"(?<!:)streamdepth_\w+", rules)):
+        assert alerting.query(name), name

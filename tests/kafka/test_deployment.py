@@ -1,0 +1,72 @@
+"""The files in docker/, as far as they can be tried without Docker."""
+
+import json
+import re
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from streamdepth.config.loading import load_config
+from tests.kafka.alerting import DOCKER, program, running
+from tests.kafka.broker import wait_for
+from tests.needs import ROOT
+
+
+def output(name, *arguments):
+    done = subprocess.run([program(name), *arguments], cwd=DOCKER, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_rules():
+    assert "SUCCESS" in output("promtool", "check", "config", "prometheus/prometheus.yml")
+    assert "SUCCESS" in output("promtool", "test", "rules", "prometheus/rules.test.yml")
+
+
+@pytest.mark.parametrize("key", ["pump-1", "pump-4"])
+@pytest.mark.parametrize(("severity", "receiver"), [("critical", "pager"), ("warning", "tickets")])
+def test_the_routes(key, severity, receiver):
+    routes = ["config", "routes", "test", "--config.file=alertmanager.yml"]
+    assert output("amtool", *routes, f"key={key}", f"severity={severity}").strip() == receiver
+
+
+def test_the_compose_file_mounts_what_exists():
+    compose = yaml.safe_load((DOCKER / "compose.yaml").read_text())
+    mounts = [
+        each for service in compose["services"].values() for each in service.get("volumes", ())
+    ]
+    sources = {mount.partition(":")[0] for mount in mounts}
+    assert {source for source in sources if not (DOCKER / source).exists()} == {*compose["volumes"]}
+
+
+def test_the_manual_shows_the_workers_configuration():
+    (shown,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.DOTALL)
+    assert shown == (DOCKER / "worker.toml").read_text()
+
+
+def test_the_images_default_asks_for_no_new_model_or_topic():
+    config = load_config(DOCKER / "default.toml")
+    assert (config.model, config.kafka.incident_topic) == (None, None)
+
+
+def test_the_images_pins_meet_the_projects_requirements():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    pins = dict(re.findall(r"^([\w-]+)==(\S+)", (DOCKER / "constraints.txt").read_text(), re.M))
+    for line in project["dependencies"] + project["optional-dependencies"]["registry"]:
+        wanted = Requirement(line)
+        assert pins[canonicalize_name(wanted.name)] in wanted.specifier, line
+
+
+def test_the_feed_writes_every_pump(job, tmp_path):
+    command = [sys.executable, DOCKER / "feed.py", job.broker.servers, job.input]
+    with running(tmp_path / "feed.log", *command):
+        wait_for(lambda: sum(job.ends(job.input).values()) >= 4, "a second of readings")
+    pumps = {
+        (each.key().decode(), json.loads(each.value())["pump"]) for each in job.read(job.input)
+    }
+    assert pumps == {(f"pump-{number}",) * 2 for number in range(1, 5)}

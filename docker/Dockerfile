@@ -3,7 +3,7 @@ FROM python:3.12-slim AS build
 COPY . /source
 RUN python -m venv /opt/streamdepth \
     && /opt/streamdepth/bin/pip install --no-cache-dir \
-        --constraint /source/docker/constraints.txt '/source[registry]' \
+        --constraint /source/docker/constraints.txt '/source[msk,registry]' \
     && /opt/streamdepth/bin/pip uninstall --yes pip
 
 FROM python:3.12-slim

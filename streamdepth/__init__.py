@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 from streamdepth.errors import StreamDepthError
 
 if TYPE_CHECKING:
+    from streamdepth.incidents import IncidentEvent
     from streamdepth.online.detector import DepthDetector
     from streamdepth.online.keyed import KeyedMonitor
     from streamdepth.online.monitor import DepthMonitor
+    from streamdepth.online.series import SeriesMonitor
     from streamdepth.results import Explanation, Verdict, Verdicts
     from streamdepth.snapshot import load, save
 
@@ -16,7 +18,9 @@ __all__ = [
     "DepthDetector",
     "DepthMonitor",
     "Explanation",
+    "IncidentEvent",
     "KeyedMonitor",
+    "SeriesMonitor",
     "StreamDepthError",
     "Verdict",
     "Verdicts",
@@ -29,6 +33,8 @@ _HOMES = {
     "DepthDetector": "online.detector",
     "DepthMonitor": "online.monitor",
     "KeyedMonitor": "online.keyed",
+    "SeriesMonitor": "online.series",
+    "IncidentEvent": "incidents",
     "Explanation": "results",
     "Verdict": "results",
     "Verdicts": "results",

@@ -15,6 +15,10 @@ from streamdepth.model.reader import FeatureReader
 from streamdepth.online.monitor import DepthMonitor
 from streamdepth.options import FleetOptions
 from streamdepth.results import Verdict, Verdicts
+from streamdepth.series import silence
+from streamdepth.series.times import read_time
+
+Evictions = dict[int, Hashable]  # by the position of the row that made a key go
 
 
 class KeyedMonitor:
@@ -55,6 +59,8 @@ class KeyedMonitor:
         self.starter: Callable[[Hashable], Monitor | None] | None = None
         self._monitors: OrderedDict[Hashable, Monitor] = OrderedDict()
         self._reader = FeatureReader()  # one for all keys, so that a text field warns once
+        self._hears_silence = "series" in self.monitor.settings
+        self._silence: silence.Silence | None = None  # made from the monitors when needed
 
     def observe_one(self, key: Hashable, x: Mapping[Any, Any], t: Any = None) -> Verdict:
         """Judge a row by its key's monitor, then learn it. `t` is for a `SeriesMonitor`."""
@@ -67,14 +73,23 @@ class KeyedMonitor:
         if monitor is not None and monitor.features != self._reader.names:
             self._reader.follow(monitor.features)
         names, values = self._reader.one(x)
+        evictions: Evictions = {}
+        time = read_time(t)
+        self._listen()
         if not features.is_blank(values):
-            monitor = self._touch(key, [])
+            monitor = self._touch(key, evictions, 0)
         if monitor is None:
             return Verdict("skipped")
+        notices = (
+            self._silence.follow([(0, key, monitor, *time)], evictions) if self._silence else []
+        )
+        for notice in notices:
+            notice.judge_into()
         verdict = monitor.observe_row(names, values, t)
-        if not verdict.events:
+        if not (verdict.events or notices):
             return verdict
-        return replace(verdict, events=tuple(replace(event, key=key) for event in verdict.events))
+        events = [replace(event, key=key) for event in verdict.events]
+        return replace(verdict, events=(*events, *(notice.event for notice in notices)))
 
     @property
     def features(self) -> Names:
@@ -111,7 +126,7 @@ class KeyedMonitor:
 
     def learn_batch(self, batch: Batch) -> None:
         """Let each key learn its rows, which are known to be healthy."""
-        for _, monitor, rows in self._group(batch, []):
+        for _, monitor, rows in self._group(batch, {}):
             clock = None if batch.clock is None else batch.clock[rows]
             offsets = None if batch.utc_offsets is None else batch.utc_offsets[rows]
             monitor.learn_batch(
@@ -120,7 +135,8 @@ class KeyedMonitor:
 
     def forget(self, key: Hashable) -> None:
         """Drop a key's monitor, if it has one."""
-        self._monitors.pop(key, None)
+        if self._monitors.pop(key, None) is not None:
+            self._silence = None
 
     def __len__(self) -> int:
         return len(self._monitors)
@@ -135,31 +151,46 @@ class KeyedMonitor:
         return self._monitors[key]
 
     def __setitem__(self, key: Hashable, monitor: Monitor) -> None:
-        self._keep(key, monitor, [])
+        self._keep(key, monitor, {}, 0)
+        self._silence = None
 
-    def _keep(self, key: Hashable, monitor: Monitor, evicted: list[Hashable]) -> None:
+    def _keep(self, key: Hashable, monitor: Monitor, evictions: Evictions, position: int) -> None:
         self._monitors[key] = monitor
         self._monitors.move_to_end(key)
-        while len(self._monitors) > self.max_keys:
-            evicted.append(self._monitors.popitem(last=False)[0])
+        if len(self._monitors) > self.max_keys:
+            evictions[position] = self._monitors.popitem(last=False)[0]
 
-    def _touch(self, key: Hashable, evicted: list[Hashable]) -> Monitor:
+    def _touch(self, key: Hashable, evictions: Evictions, position: int) -> Monitor:
         """The key's monitor, which is now the most recently seen."""
         monitor = self._monitors.get(key)
         if monitor is None and self.starter is not None:
             monitor = self.starter(key)
         if monitor is None:
             monitor = self.monitor.warm_copy() if self.warm_start else self.monitor.fresh()
-        self._keep(key, monitor, evicted)
+        self._keep(key, monitor, evictions, position)
         return monitor
 
     def judge(self, batch: Batch, *, ranges: bool = False) -> Verdicts:
         """Judge a batch key by key, as the row-by-row loop would."""
-        evicted: list[Hashable] = []
-        job = Judging.by_groups(self.monitor, batch, self._group(batch, evicted), ranges)
-        return replace(job.verdicts(), evicted=evicted)
+        evictions: Evictions = {}
+        self._listen()
+        groups, notices = self._group(batch, evictions), []
+        if self._silence and batch.clock is not None:
+            rows = silence.arrivals(groups, batch.clock, batch.utc_offsets)
+            if notices := self._silence.follow(rows, evictions):
+                groups = silence.with_notices(groups, notices)
+        elif evictions:
+            self._silence = None
+        job = Judging.by_groups(self.monitor, batch, groups, ranges)
+        for notice in notices:
+            job.out.add_event_at(notice.position, notice.event)
+        return replace(job.verdicts(), evicted=list(evictions.values()))
 
-    def _group(self, batch: Batch, evicted: list[Hashable]) -> list[Group]:
+    def _listen(self) -> None:
+        if self._hears_silence and self._silence is None:
+            self._silence = silence.Silence(self._monitors)
+
+    def _group(self, batch: Batch, evictions: Evictions) -> list[Group]:
         """Each monitor's rows. A blank row neither makes a key nor keeps it from eviction."""
         keys: Sequence[Hashable] = [None] * len(batch.values) if batch.keys is None else batch.keys
         wanted, filled = wanted_rows(self.monitor, batch), features.with_values(batch.values)
@@ -171,12 +202,16 @@ class KeyedMonitor:
         newcomers = sum(key not in self._monitors for key in by_key)
         if not blank and len(self) + newcomers <= self.max_keys:
             by_last_row = sorted(by_key.items(), key=lambda item: item[1][-1])
-            return [(key, self._touch(key, evicted), rows) for key, rows in by_last_row]
+            return [(key, self._touch(key, evictions, 0), rows) for key, rows in by_last_row]
         # A key may be evicted and come back within the batch, so follow the rows one by one.
         groups: dict[int, Group] = {}
         for position in positions:
             key = keys[position]
-            monitor = self._monitors.get(key) if position in blank else self._touch(key, evicted)
+            monitor = (
+                self._monitors.get(key)
+                if position in blank
+                else self._touch(key, evictions, position)
+            )
             if monitor is not None:
                 groups.setdefault(id(monitor), (key, monitor, []))[2].append(position)
         return list(groups.values())

@@ -12,6 +12,7 @@ from streamdepth.model.monitor import Monitor
 from streamdepth.online.detector import DepthDetector
 from streamdepth.online.keyed import KeyedMonitor
 from streamdepth.online.monitor import DepthMonitor
+from streamdepth.online.series import SeriesMonitor
 from streamdepth.snapshot.container import Description, duration
 
 Model = DepthDetector | Monitor | KeyedMonitor
@@ -29,6 +30,7 @@ KINDS = {
         DepthMonitor,
         lambda tables: DepthMonitor(DepthDetector(**tables["detector"]), **tables["monitor"]),
     ),
+    "series": Kind(SeriesMonitor, lambda tables: SeriesMonitor(**tables["series"])),
 }
 
 

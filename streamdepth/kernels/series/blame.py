@@ -1,0 +1,53 @@
+"""What was expected of each feature, in the input's units, and its share of an anomaly."""
+
+from typing import Any
+
+import numpy as np
+
+from streamdepth.kernels.jit import Array, kernel
+from streamdepth.kernels.series.views import CHANGE, CHANGE_MEAN, DRIFT, NEIGHBOURS, joint_square
+
+EXPECTED, LOW, HIGH, SHARE = range(4)
+_JOINT_WIDEST = 10.0
+
+
+@kernel(_nrt=False)
+def _reach(feature: Any, view: int, side: int, threshold: float) -> float:
+    harmless = feature.sensor.harmless_fall if side else feature.sensor.harmless_rise
+    return harmless + threshold / feature.directions[view].sides[side].inverse_reach
+
+
+@kernel(_nrt=False)
+def explain(shared: Any, features: Array, episode: int, out: Array) -> None:
+    """Fill one row for each feature. Features of other incidents than `episode` have no share."""
+    threshold, total = shared.budget.threshold / shared.rule.single_weight, 0.0
+    for j in range(len(features)):
+        feature, sensor, levels = features[j], features[j].sensor, features[j].levels
+        change, drift = feature.directions[CHANGE], feature.directions[DRIFT]
+        view, expected = CHANGE, levels.level + levels.swing + change.centre
+        # Where the level says little, as between a pump's stops and starts, similar rows say more.
+        side = np.int64(expected < levels.similar)
+        apart = abs(expected - levels.similar) > _reach(feature, NEIGHBOURS, side, threshold)
+        related = feature.outlyingness > max(feature.change, drift.outlyingness, 1.0)
+        if drift.outlyingness > max(feature.change, 1.0):
+            expected = drift.centre + levels.swing
+        elif feature.change <= 1 and (apart or related or not expected == expected):
+            view, expected = NEIGHBOURS, levels.similar
+        expected = sensor.origin + (expected if levels.rows else np.nan)
+        if sensor.angle:
+            expected %= 360
+        low = expected - _reach(feature, view, 1, threshold)
+        high = expected + _reach(feature, view, 0, threshold)
+        out[j, EXPECTED] = sensor.base + sensor.gain * expected
+        out[j, LOW] = sensor.base + sensor.gain * low if low > -np.inf else np.nan
+        out[j, HIGH] = sensor.base + sensor.gain * high if high < np.inf else np.nan
+        weight = 1e-12 + feature.outlyingness**4
+        if shared.joint_outlyingness > 1:
+            weight += joint_square(feature, CHANGE_MEAN, _JOINT_WIDEST) / _JOINT_WIDEST
+        if feature.incident and feature.incident != episode:
+            weight = 0.0
+        judged = sensor.value == sensor.value and out[j, EXPECTED] == out[j, EXPECTED]
+        out[j, SHARE] = weight if judged else np.nan
+        total += weight if judged else 0.0
+    for j in range(len(features)):
+        out[j, SHARE] /= total

@@ -1,0 +1,82 @@
+"""The threshold that keeps the budget of false incidents, and each row's p-value.
+
+The outlyingness has one peak for each excursion. The threshold is the height that peaks pass as
+often as the budget allows, with a few imagined peaks standing in for history that is not there yet.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streamdepth.kernels.jit import kernel
+
+QUIET_ROWS = 15  # that end an excursion, and an incident
+DEFAULT_ROWS = 2000.0
+_BINS, _PER_E, _ONE = 160, 32, 64  # a log scale, on which the bin `_ONE` starts at 1
+_TOPS = np.exp((np.arange(_BINS) + 1 - _ONE) / _PER_E)
+_REBUILD_EVERY = 32
+_BUDGETS_REMEMBERED = 10
+
+BUDGET = np.dtype(
+    [
+        ("threshold", "f8"),
+        ("peak", "f8"),  # of the present excursion
+        ("rows_since_peak", "i8"),
+        ("counted", "i8"),
+        ("rows", "f8"),  # these three fade alike
+        ("peaks", "f8", _BINS),
+        ("scores", "f8", _BINS),
+        ("at_least", "f8", _BINS),  # the scores in and above each bin
+    ]
+)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _bin(outlyingness: float) -> int:
+    return min(max(int(math.log(outlyingness + 1e-9) * _PER_E + _ONE), 0), _BINS - 1)
+
+
+@kernel(_nrt=False)
+def p_value(budget: Any, outlyingness: float) -> float:
+    beyond = (1 / max(outlyingness, 1.0)) ** 4
+    return (budget.at_least[_bin(outlyingness)] + beyond) / (budget.at_least[0] + 1)
+
+
+@kernel(_nrt=False)
+def count(budget: Any, outlyingness: float, in_incident: bool, allowed: float, tune: Any) -> None:
+    """Take in a judged row. One false incident is `allowed` in so many rows."""
+    budget.counted += 1
+    budget.rows += 1
+    budget.scores[_bin(outlyingness)] += not in_incident
+    budget.rows_since_peak += 1
+    if outlyingness > budget.peak:
+        budget.peak, budget.rows_since_peak = outlyingness, 0
+    if budget.rows_since_peak >= QUIET_ROWS and not in_incident:
+        # The further a peak is past the threshold, the less likely it is to be false.
+        budget.peaks[_bin(budget.peak)] += min(budget.threshold / budget.peak, 1.0) ** tune.gam
+        budget.peak, budget.rows_since_peak = 0.0, 0
+    if budget.counted % _REBUILD_EVERY == 0:
+        fade = 1 - _REBUILD_EVERY / (_BUDGETS_REMEMBERED * max(allowed, DEFAULT_ROWS))
+        budget.rows *= fade
+        at_least = 0.0
+        for index in range(_BINS - 1, -1, -1):
+            budget.peaks[index] *= fade
+            budget.scores[index] *= fade
+            at_least += budget.scores[index]
+            budget.at_least[index] = at_least
+        set_threshold(budget, allowed, tune)
+
+
+@kernel(_nrt=False)
+def set_threshold(budget: Any, allowed: float, tune: Any) -> None:
+    affordable, passed = tune.spend * budget.rows / allowed + tune.PR, 0.0
+    for index in range(_BINS - 1, -1, -1):
+        budget.threshold = _TOPS[index]
+        passed += budget.peaks[index]
+        imagined = tune.PR * allowed / DEFAULT_ROWS * (tune.base / _TOPS[index]) ** 4
+        if passed + imagined > affordable or budget.threshold < tune.lo:
+            break
+    # Past the last bin, only the imagined peaks can say how far to go.
+    if budget.threshold == _TOPS[_BINS - 1]:
+        budget.threshold *= max(imagined / affordable, 1.0) ** 0.25

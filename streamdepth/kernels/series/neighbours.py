@@ -1,0 +1,109 @@
+"""Local depth: a row is compared with the most similar of the rows that are remembered.
+
+That covers operating modes, stop and start, and curved relations between sensors.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from streamdepth.kernels.jit import Array, kernel
+from streamdepth.kernels.stream.window import uniform
+
+REMEMBERED, NEAREST = 512, 4
+DELAY = 16  # rows; the ones just before are always similar, and prove nothing
+_NEVER = 2**62
+_FARTHEST = 1e4  # standard deviations, beyond which float32 cannot tell rows apart
+
+NEIGHBOURS = np.dtype(
+    [
+        ("count", "i8"),
+        ("withheld", "i8"),  # rows of an open incident, which must not explain it
+        ("found", "i8"),
+        ("nearest", "i8", NEAREST),
+        ("nearest_distances", "f4", NEAREST),
+        ("usable_from", "i8", REMEMBERED),
+        ("distances", "f4", REMEMBERED),
+    ]
+)
+
+
+@kernel(_nrt=False, fastmath={"contract"})
+def add_distances(neighbours: Any, remembered: Any, sensor: Any) -> None:
+    """Count one feature in the distance to each remembered row."""
+    scale = sensor.spread + min(sensor.harmless_rise, sensor.harmless_fall)
+    deviation = min(max(sensor.value - sensor.mean, -_FARTHEST * scale), _FARTHEST * scale)
+    value, weight = np.float32(sensor.mean + deviation), np.float32(min(1 / scale, 1e30))
+    distances = neighbours.distances
+    for slot in range(REMEMBERED):
+        difference = (remembered[slot] - value) * weight
+        distances[slot] += difference * difference
+
+
+@kernel(_nrt=False)
+def find_nearest(neighbours: Any, row: int) -> None:
+    """Pick the nearest rows, and clear the distances."""
+    distances, nearest, best = (
+        neighbours.distances,
+        neighbours.nearest,
+        neighbours.nearest_distances,
+    )
+    for rank in range(NEAREST):
+        best[rank] = np.inf
+    worst = best[NEAREST - 1]
+    for slot in range(neighbours.count):
+        distance = distances[np.uintp(slot)]
+        if distance < worst and neighbours.usable_from[slot] <= row:
+            rank = NEAREST - 1
+            while rank and best[rank - 1] > distance:
+                best[rank], nearest[rank] = best[rank - 1], nearest[rank - 1]
+                rank -= 1
+            best[rank], nearest[rank] = distance, slot
+            worst = best[NEAREST - 1]
+    neighbours.found = worst < np.inf
+    for slot in range(REMEMBERED):
+        distances[slot] = 0
+
+
+@kernel(_nrt=False, forceinline=True)
+def nearest_mean(neighbours: Any, remembered: Any) -> float:
+    total = 0.0
+    for rank in range(NEAREST):
+        total += remembered[neighbours.nearest[rank]]
+    return total / NEAREST if neighbours.found else np.nan
+
+
+@kernel(_nrt=False)
+def remember(
+    neighbours: Any,
+    features: Array,
+    row: int,
+    chance: float,
+    seed: int,
+    abnormal: bool,
+    most: float,
+) -> None:
+    """Keep the row with this chance, in place of a random one once the memory is full."""
+    slot = neighbours.count
+    if abnormal and neighbours.withheld >= most:
+        return
+    if slot == REMEMBERED:
+        draw = uniform(seed, row)
+        if draw >= chance:
+            return
+        slot = int(draw / min(chance, 1.0) * REMEMBERED)
+    for j in range(len(features)):
+        sensor, remembered = features[j].sensor, features[j].remembered
+        value = sensor.value if features[j].learnable else nearest_mean(neighbours, remembered)
+        remembered[slot] = value if value == value else sensor.mean
+    neighbours.usable_from[slot] = _NEVER if abnormal else row + DELAY
+    neighbours.withheld += abnormal
+    neighbours.count = max(neighbours.count, slot + 1)
+
+
+@kernel(_nrt=False)
+def release(neighbours: Any, row: int) -> None:
+    """An incident is over, so the rows kept from it count from now on."""
+    neighbours.withheld = 0
+    for slot in range(REMEMBERED):
+        neighbours.usable_from[slot] = min(neighbours.usable_from[slot], row + DELAY)

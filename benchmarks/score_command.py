@@ -1,10 +1,11 @@
 """`streamdepth score` as a whole command: its rate, an alarm storm, and its memory.
 
-    python benchmarks/score_command.py [rates | memory] [--gigabytes 5]
+    python benchmarks/score_command.py [rates | memory] [--gigabytes 0.5]
 
 Every figure is the CPU time or the peak memory of a separate process on one thread, with default
-options and output, on 10 normal columns. The command's time includes its start; the peer's counts
-only its loop. Numbers have 6 decimals, and all their digits in the memory runs.
+options and output, on 10 normal columns. A file with a clock has a row every minute and a daily
+cycle, and gets SeriesMonitor; the others get DepthMonitor. The command's time includes its start;
+the peer's counts only its loop. Numbers have 6 decimals, and all their digits in the memory runs.
 All files are made in a temporary folder and deleted.
 """
 
@@ -19,8 +20,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+import numpy as np
+
 NAMES = [f"sensor{number}" for number in range(10)]
 ROWS, PEER_ROWS, BLOCK = 1_000_000, 50_000, 10_000
+BYTES_IN_A_LONG_ROW = 212
 
 PEER = """
 import csv, itertools, sys, time
@@ -29,7 +34,7 @@ model = preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=0)
 start = time.process_time()
 with open(sys.argv[1], newline="") as file:
     for row in itertools.islice(csv.DictReader(file), int(sys.argv[2])):
-        x = {name: float(text) for name, text in row.items()}
+        x = {name: float(text) for name, text in row.items() if name != "time"}
         model.score_one(x)
         model.learn_one(x)
 print(time.process_time() - start)
@@ -39,14 +44,14 @@ print(time.process_time() - start)
 @dataclass
 class Run:
     rows: int
-    alerts: int
+    alarms: str
     seconds: float
     megabytes: float
 
 
-def block(form, shift=0.0, digits=6, gaps=0.0):
+def block(form, shift=0.0, gaps=0.0):
     draw = random.Random(0)
-    rows = ([round(draw.gauss(shift, 1), digits) for _ in NAMES] for _ in range(BLOCK))
+    rows = ([round(draw.gauss(shift, 1), 6) for _ in NAMES] for _ in range(BLOCK))
     if form == "jsonl":
         return "".join(json.dumps(dict(zip(NAMES, row, strict=True))) + "\n" for row in rows)
     cells = (("NA" if draw.random() < gaps else str(value) for value in row) for row in rows)
@@ -64,6 +69,21 @@ def write(path, rows, shift=0.0, **style):
     return path
 
 
+def write_timed(path, rows, digits=6):
+    """Fresh noise on a daily cycle throughout, since a repeated block would be a cycle too."""
+    draw = np.random.default_rng(0)
+    with path.open("w") as file:
+        file.write(",".join(["time", *NAMES]) + "\n")
+        for start in range(0, rows, BLOCK):
+            minutes = np.arange(start, start + BLOCK)
+            times = (np.datetime64("2024-01-01T00:00:00") + 60 * minutes).astype(str).tolist()
+            values = draw.standard_normal((BLOCK, len(NAMES)))
+            values += 3 * np.sin(2 * np.pi * minutes / 1440)[:, None]
+            cells = msgspec.json.encode(values.round(digits).tolist())[2:-2].decode().split("],[")
+            file.writelines(f"{time},{row}\n" for time, row in zip(times, cells, strict=True))
+    return path
+
+
 def score(path, *flags):
     command = [sys.executable, "-m", "streamdepth", "score", path, *flags]
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
@@ -72,45 +92,43 @@ def score(path, *flags):
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(summary)
-    found = (re.search(rf"^([\d,]+) {noun}", summary, re.MULTILINE) for noun in ("rows", "alert"))
-    rows, alerts = (int(match[1].replace(",", "")) if match else 0 for match in found)
+    rows = int(re.search(r"^([\d,]+) rows", summary, re.MULTILINE)[1].replace(",", ""))
+    alarms = re.search(r"^(No|[\d,]+) (alert|incident)s?", summary, re.MULTILINE)[0]
     peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    return Run(rows, alerts, usage.ru_utime + usage.ru_stime, peak)
+    return Run(rows, alarms, usage.ru_utime + usage.ru_stime, peak)
 
 
 def rates(folder):
-    calm = write(folder / "calm.csv", ROWS)
+    calm, timed = write(folder / "calm.csv", ROWS), write_timed(folder / "timed.csv", ROWS)
     never_adapt = folder / "never.toml"
     never_adapt.write_text("[monitor]\nadapt_after = false\n")
-    command = [sys.executable, "-c", PEER, calm, str(PEER_ROWS)]
+    command = [sys.executable, "-c", PEER, timed, str(PEER_ROWS)]
     peer = PEER_ROWS / float(subprocess.check_output(command))
     runs = {
+        "`score`, CSV with a clock": score(timed, "--incidents", folder / "incidents.jsonl"),
+        "`score`, CSV with a clock to `--output` CSV": score(timed, "--output", folder / "out.csv"),
         "`score`, CSV": score(calm),
         "`score`, CSV with 1% of cells `NA`": score(write(folder / "gaps.csv", ROWS, gaps=0.01)),
-        "`score`, CSV to `--output` CSV": score(calm, "--output", folder / "verdicts.csv"),
         "`score`, JSON Lines": score(write(folder / "calm.jsonl", ROWS)),
         "`score`, CSV in an alarm storm": score(
             write(folder / "storm.csv", ROWS, shift=20.0), "--config", never_adapt
         ),
     }
-    print("| Run | Alerts | Rows/s | Times the peer's rate | Times the calm run's time |")
+    print("| Run | Found | Rows/s | Times the peer's rate | Times the calm run's time |")
     print("|---|--:|--:|--:|--:|")
     print(f"| `csv.DictReader` loop, `MinMaxScaler \\| HalfSpaceTrees` | | {peer:,.0f} | 1.0 | |")
     for name, run in runs.items():
         rate, slowdown = run.rows / run.seconds, run.seconds / runs["`score`, CSV"].seconds
-        print(
-            f"| {name} | {run.alerts / run.rows:.1%} | {rate:,.0f} | {rate / peer:.1f} "
-            f"| {slowdown:.1f} |"
-        )
-    start = score(folder / "first.csv").seconds
-    print(f"\nA run on {BLOCK:,} rows, which is nearly all start-up, takes {start:.1f} s.")
+        print(f"| {name} | {run.alarms} | {rate:,.0f} | {rate / peer:.1f} | {slowdown:.1f} |")
+    start = score(folder / "first-timed.csv").seconds
+    print(f"\nA run on {BLOCK:,} rows with a clock, nearly all start-up, takes {start:.1f} s.")
 
 
 def memory(folder, gigabytes):
     print("\n| File | Rows | Peak memory |\n|--:|--:|--:|")
     for size in (0.01e9, gigabytes * 1e9):
-        rows = round(size / len(block("csv", digits=17))) * BLOCK
-        path = write(folder / "large.csv", rows, digits=17)
+        rows = round(size / (BYTES_IN_A_LONG_ROW * BLOCK)) * BLOCK
+        path = write_timed(folder / "large.csv", rows, digits=17)
         run = score(path)
         print(f"| {path.stat().st_size / 1e6:,.0f} MB | {run.rows:,} | {run.megabytes:.0f} MB |")
 
@@ -118,7 +136,7 @@ def memory(folder, gigabytes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", nargs="?", choices=["rates", "memory"], help="default: both")
-    parser.add_argument("--gigabytes", type=float, default=5, help="size of the large file")
+    parser.add_argument("--gigabytes", type=float, default=0.5, help="size of the large file")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -126,6 +144,7 @@ def main():
         # An installed package has its bytecode, whatever this shell says about writing it.
         os.environ |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": name}
         score(write(folder / "first.csv", BLOCK))  # Fills the caches of bytecode and kernels.
+        score(write_timed(folder / "first-timed.csv", BLOCK))
         if arguments.part != "memory":
             rates(folder)
         if arguments.part != "rates":

@@ -1,166 +1,147 @@
-"""One run of a model over batches of rows."""
+"""One run of a model over a file or a pipe."""
 
-import os
-import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import gc
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from streamdepth.batch import Batch
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError, LimitError
-from streamdepth.files.output import VerdictWriter
-from streamdepth.files.resuming import features_of
-from streamdepth.input.columns import listed
+from streamdepth.files.choosing import ModelChoice
+from streamdepth.files.interrupts import Interrupts
+from streamdepth.files.progress import progress_bar
+from streamdepth.files.terminal import plain_warnings, tell
+from streamdepth.files.unreadable import UnreadableRows, place_of
 from streamdepth.input.names import quoted
-from streamdepth.online.keyed import KeyedMonitor
-from streamdepth.online.monitor import DepthMonitor
-from streamdepth.run.engine import options_of, verdict_records
+from streamdepth.input.reading import read_rows
+from streamdepth.input.source import Source
+from streamdepth.online.keyed import KeyedMonitor, Monitor
+from streamdepth.results import Verdicts
+from streamdepth.run.engine import compile_kernels
+from streamdepth.run.findings import is_series
 from streamdepth.run.summary import Summary
 
-if TYPE_CHECKING:
-    from streamdepth.report.builder import ReportBuilder
+Listener = Callable[[int, Batch, Verdicts], None]  # the first row's number, rows, their verdicts
 
-_BAD_ROWS_SHOWN = 10
 _ROWS_TO_MATCH_NAMES = 100
 _ROWS_TO_GIVE_UP = 1000
-
-
-def tell(message: str) -> None:
-    """Say something to the user, apart from the verdicts."""
-    print(message, file=sys.stderr, flush=True)
-
-
-def _line_width() -> int:
-    """A terminal's width. Elsewhere, as in a log, no line is broken."""
-    try:
-        return os.get_terminal_size(sys.stderr.fileno()).columns or sys.maxsize
-    except OSError:
-        return sys.maxsize
+# A signal waits for the rows in hand, and a row's cost can grow with the square of its width.
+_WORK_BETWEEN_SIGNALS = 20_000_000
+_LEAST_ROWS_AT_ONCE = 32
 
 
 class Scoring:
-    """Judges each batch, writes its verdicts, and feeds the summary and the report."""
+    """Judges each batch, and hands the verdicts to the listeners and the summary."""
 
     def __init__(
         self,
-        model: DepthMonitor | KeyedMonitor,
+        source: Source,
         options: InputOptions,
-        source_name: str,
-        writer: VerdictWriter,
-        report: "ReportBuilder | None",
-        alerts_only: bool,
+        choice: ModelChoice,
+        listeners: Sequence[Listener],
+        *,
+        ranges: bool = False,
     ) -> None:
-        self.model, self.summary = model, Summary(graded=options.label is not None)
-        self.monitor = model.monitor if isinstance(model, KeyedMonitor) else model
+        self.source, self.choice = source, choice
+        self.summary = Summary(graded=options.label is not None)
+        self.summary.incidents.inherit(choice.model.open_incidents)
+        self.warnings: list[str] = []
         self.ahead_of_output = False  # Whether the model has learned rows that were not written.
-        self._options, self._name = options, source_name
-        self._writer, self._report, self._alerts_only = writer, report, alerts_only
-        self._first_problem: str | None = None
+        self._options, self._listeners, self._ranges = options, listeners, ranges
+        self._unreadable = UnreadableRows(source.name)
+        self._compiled: Monitor | None = None
         self._names_checked = False
-        self._learned = features_of(model)
 
-    def add(self, rows: Batch) -> None:
+    def run(self, interrupts: Interrupts, to_standard_output: bool) -> None:
+        """Go through the input. On an error, the rows before it have been dealt with."""
+        summary = self.summary
+        with plain_warnings(self.warnings), progress_bar(self.source, to_standard_output) as show:
+            for rows in self._batches():
+                self._compile(rows)  # Here it can be interrupted, and a first run is slow.
+                show(summary.rows, summary.alerts)
+                with interrupts.held():
+                    self._add(rows)
+                interrupts.check()
+                show(summary.rows, summary.alerts)
+        self._require_readings()
+
+    def check_names(self) -> None:
+        """Say, once, which names in the configuration have had no effect."""
+        if self._names_checked or not self.summary.rows:
+            return
+        self._names_checked = True
+        for message in self.summary.columns.unmatched(self._options, self.choice.model.settings):
+            tell(f"streamdepth: {message}")
+
+    def _batches(self) -> Iterator[Batch]:
+        for batch in read_rows(self.source, self._options, self.choice.learned):
+            step = max(_LEAST_ROWS_AT_ONCE, _WORK_BETWEEN_SIGNALS // (len(batch.names) or 1) ** 2)
+            for start in range(0, len(batch.values), step):
+                yield from self.choice.parts(batch.part(start, start + step))
+
+    def _compile(self, rows: Batch) -> None:
+        if self._compiled is not self.choice.monitor and not np.isnan(rows.values).all():
+            self._compiled = self.choice.monitor
+            compile_kernels(self._compiled)
+            gc.freeze()  # Or each batch has the collector walk through all of numba.
+
+    def _add(self, rows: Batch) -> None:
         """Score the batch, or its rows before the first that is past a limit, and then raise."""
-        crowded = self._first_past_key_limit(rows)
-        if crowded is None:
-            self._score(rows)
-        else:
+        first_row = self.summary.rows
+        if crowded := _first_past_key_limit(self.choice.model, rows):
             position, limit = crowded
             if position:
                 self._score(rows.head(position))
             raise LimitError(
-                f"{self._name}: {self._place(rows, position, self.summary.rows - position)}: "
+                f"{self.source.name}: {place_of(rows, position, first_row)}: "
                 f"found the key {quoted(rows.keys and rows.keys[position])} after {limit:,} "
                 "others, which is the limit; choose a column with fewer values, or split the input"
             )
-        if self.summary.unreadable == self.summary.rows >= _ROWS_TO_GIVE_UP:
-            self.require_readings()
-        if self.summary.rows >= _ROWS_TO_MATCH_NAMES:
-            self._check_names()
-
-    def require_readings(self) -> None:
-        """Raise if rows came, but none had anything to score."""
+        refused = self._score(rows)
         summary = self.summary
-        if not summary.rows or summary.scored or summary.warming:
-            return
-        self._check_names()
-        if summary.unreadable == summary.rows:
-            raise InputError(f"{self._name}: no row could be read; {self._first_problem}")
-        if not features_of(self.model):
+        if summary.unreadable == summary.rows and (refused or summary.rows >= _ROWS_TO_GIVE_UP):
+            self._require_readings()
+        if summary.rows >= _ROWS_TO_MATCH_NAMES:
+            self.check_names()
+
+    def _score(self, rows: Batch) -> dict[int, str]:
+        """Gives the rows that the model refused."""
+        model, first_row = self.choice.model, self.summary.rows
+        self.ahead_of_output = True
+        verdicts = model.judge(rows, ranges=self._ranges)
+        rows.problems.update(verdicts.refused)
+        for position, reason in self._unreadable.add(rows, first_row).items():
+            verdicts.details.setdefault(position, {})["reason"] = reason
+        for listener in self._listeners:
+            listener(first_row, rows, verdicts)
+        self.ahead_of_output = False
+        self.summary.add(rows, verdicts, series=is_series(model))
+        self.summary.first_problem = self._unreadable.cause
+        return verdicts.refused
+
+    def _require_readings(self) -> None:
+        """Raise if rows came, but most could not be read, or none had anything to score."""
+        summary = self.summary
+        self.check_names()
+        self._unreadable.require_most_readable(summary.rows)
+        if summary.rows and not (summary.scored or summary.warming or self.choice.learned):
             raise InputError(
-                f"{self._name}: found no column of numbers to score; name one with --features"
+                f"{self.source.name}: found no column of numbers to score; name one with --features"
             )
 
-    def describe(self) -> None:
-        """Print the summary."""
-        self._check_names()
-        if isinstance(self.model, KeyedMonitor):
-            warming = {key: self.model[key].rows_until_warm for key in self.model}
-        else:
-            warming = {None: self.model.rows_until_warm}
-        tell("\n".join(self.summary.describe(warming, _line_width())))
-        if self._learned and self.summary.rows:
-            taken = set(self.summary.columns.taken)
-            if new := sorted(taken - self._learned):
-                tell(f"Note: new since the snapshot: {listed(new)}")
-            if gone := sorted(self._learned - taken):
-                tell(f"Note: in the snapshot, but without a value here: {listed(gone)}")
 
-    def _score(self, rows: Batch) -> None:
-        first_row = self.summary.rows
-        self.ahead_of_output = True
-        verdicts = self.model.judge(rows)
-        rows.problems.update(verdicts.refused)
-        for shown, (position, problem) in enumerate(
-            sorted(rows.problems.items()), self.summary.unreadable
-        ):
-            joint = ", " if problem.startswith(("column ", "field ")) else ": "
-            reason = f"{self._place(rows, position, first_row)}{joint}{problem}"
-            verdicts.details.setdefault(position, {})["reason"] = reason
-            self._first_problem = self._first_problem or reason
-            if shown < _BAD_ROWS_SHOWN:
-                tell(f"streamdepth: {self._name} {reason}")
-            elif shown == _BAD_ROWS_SHOWN:
-                tell("streamdepth: further unreadable rows are only counted here")
-        origin: dict[str, Sequence[Any]] = {"row": range(first_row, first_row + len(rows.values))}
-        if rows.keys is not None:
-            origin["key"] = rows.keys
-        if rows.times is not None and self._options.time is not None:
-            origin["time"] = rows.times
-        self._writer.write(verdict_records(verdicts, origin, alerts_only=self._alerts_only))
-        self.ahead_of_output = False
-        self.summary.add(rows, verdicts)
-        if self._report is not None:
-            self._report.add(first_row, rows.names, rows.values, verdicts, rows.keys, rows.times)
-        if verdicts.refused and self.summary.unreadable == self.summary.rows:
-            self.require_readings()
-
-    @staticmethod
-    def _place(rows: Batch, position: int, first_row: int) -> str:
-        return f"line {rows.lines[position]}" if rows.lines else f"row {first_row + position}"
-
-    def _first_past_key_limit(self, rows: Batch) -> tuple[int, int] | None:
-        """The position of the first row whose key would push another out, and the limit."""
-        fleet = self.model
-        if not isinstance(fleet, KeyedMonitor) or rows.keys is None:
-            return None
-        room = fleet.max_keys - len(fleet)
-        if room >= len(rows.keys):
-            return None
-        new_keys = set()
-        for position in np.flatnonzero(~np.isnan(rows.values).all(axis=1)).tolist():
-            if rows.keys[position] not in fleet:
-                new_keys.add(rows.keys[position])
-                if len(new_keys) > room:
-                    return position, fleet.max_keys
+def _first_past_key_limit(fleet: object, rows: Batch) -> tuple[int, int] | None:
+    """The position of the first row whose key would push another out, and the limit."""
+    if not isinstance(fleet, KeyedMonitor) or rows.keys is None:
         return None
-
-    def _check_names(self) -> None:
-        if self._names_checked or not self.summary.rows:
-            return
-        self._names_checked = True
-        detector = options_of(self.monitor)[0]
-        for message in self.summary.columns.unmatched(self._options, detector):
-            tell(f"streamdepth: {message}")
+    room = fleet.max_keys - len(fleet)
+    if room >= len(rows.keys):
+        return None
+    new_keys = set()
+    for position in np.flatnonzero(~np.isnan(rows.values).all(axis=1)).tolist():
+        if rows.keys[position] not in fleet:
+            new_keys.add(rows.keys[position])
+            if len(new_keys) > room:
+                return position, fleet.max_keys
+    return None

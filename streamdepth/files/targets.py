@@ -29,15 +29,26 @@ def _standard_output() -> Hashable:
         return None
 
 
-def check_targets(source: Source, config: str | None, targets: Mapping[str, Path | None]) -> None:
-    """Refuse a target, given by its flag, that cannot be written or is a file already in use."""
+def check_targets(
+    source: Source,
+    inputs: Mapping[str, Path | None],
+    streams: Mapping[str, Path | None],
+    wholes: Mapping[str, Path | None],
+) -> None:
+    """Refuse a target that cannot be written, or is a file already in use.
+
+    `inputs` are the other files read, by description. Targets go by flag: `streams` are written
+    row by row, with None for standard output, and `wholes` at the end, if they are not None.
+    """
     in_use = {_identity(source.status): "the input"}
-    if config:
-        in_use[_identity_of(Path(config))] = "the configuration"
-    written = [] if targets["--output"] else [("standard output", _standard_output())]
-    for flag, path in targets.items():
+    in_use |= {_identity_of(path): name for name, path in inputs.items() if path}
+    piped = [flag for flag, path in streams.items() if path is None]
+    if len(piped) > 1:
+        raise UsageError(f"{' and '.join(piped)} both go to standard output; give one a file")
+    written = [("standard output", _standard_output())] if piped else []
+    for flag, path in {**streams, **wholes}.items():
         if path is not None:
-            _check_writable(flag, path)
+            _check_writable(flag, path, replaced=flag in wholes and flag != "--report")
             written.append((f"{flag} {path}", _identity_of(path)))
     for name, identity in written:
         if identity is not None and identity in in_use:
@@ -46,20 +57,20 @@ def check_targets(source: Source, config: str | None, targets: Mapping[str, Path
                 "give it another name"
             )
         in_use[identity] = name
-    output = targets["--output"]
-    if output and output.suffix.lower() in _FORMATS_NOT_WRITTEN:
-        raise UsageError(
-            f"--output {output}: found the ending {output.suffix}, which is not written; "
-            "expected .csv for CSV, or a name such as verdicts.jsonl for JSON Lines"
-        )
+    for flag, path in streams.items():
+        if path and path.suffix.lower() in _FORMATS_NOT_WRITTEN:
+            raise UsageError(
+                f"{flag} {path}: found the ending {path.suffix}, which is not written; "
+                f"expected .csv for CSV, or a name such as {path.stem}.jsonl for JSON Lines"
+            )
 
 
-def _check_writable(flag: str, path: Path) -> None:
+def _check_writable(flag: str, path: Path, *, replaced: bool) -> None:
     if path.is_dir():
         raise UsageError(f"{flag} {path}: found a folder, expected a file name")
     if not path.parent.is_dir():
         raise UsageError(f"{flag} {path}: the folder {path.parent} does not exist")
     # A snapshot is replaced, not rewritten, and that takes the right to write to its folder.
-    in_place = path.exists() and flag != "--state"
+    in_place = path.exists() and not replaced
     if not os.access(path if in_place else path.parent, os.W_OK):
         raise UsageError(f"{flag} {path}: no permission to write there")

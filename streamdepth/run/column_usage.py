@@ -1,8 +1,9 @@
 """Which columns a run took and which it left, and what about them deserves a word."""
 
+import fnmatch
 import re
-from collections.abc import Hashable, Iterator
-from itertools import islice
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import islice, product
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from streamdepth.batch import Batch
 from streamdepth.config.input import InputOptions
 from streamdepth.input.columns import listed, loosely, suggestion
 from streamdepth.input.names import EMPTY, IGNORED, NOT_IN_FEATURES, TIME, quoted
-from streamdepth.options import DetectorOptions
+from streamdepth.options import Table
 
 _MOST_NAMES = 20_000  # JSON records can bring new names for ever.
 _ROWS_TO_CALL_RISING = 50
 _NOTES_SHOWN = 10
+_NAMING_FEATURES = ("tolerance", "sides", "detrend", "counters", "angles")
 _DRESSED_NUMBER = re.compile(r"[-+($€£<>]{0,2} ?\d[\d.,]* ?[^\d]{0,8}")
 _COMMON_SENTINELS = (-200.0, -999.0, -999.9, -999.25, -9999.0, -99999.0, -32768.0)
 
@@ -72,22 +74,29 @@ class ColumnUsage:
             lines.append(f"Left out: {'; '.join(groups)}")
         return lines
 
-    def doubts(self) -> list[str]:
-        """What the values suggest about the choice of columns."""
-        return list(islice(self._doubts(), _NOTES_SHOWN))
+    def doubts(self, series: Table | None = None) -> list[str]:
+        """What the values suggest about the choice of columns, given a series' options."""
+        return list(islice(self._doubts(series), _NOTES_SHOWN))
 
-    def _doubts(self) -> Iterator[str]:
+    def _doubts(self, series: Table | None) -> Iterator[str]:
         for value, name in self._sentinels.items():
             yield (
                 f"column {quoted(name)} jumps to {value:g}; if that means no reading, "
                 f"set input.missing_values = [{value:g}]"
             )
         for name, (_, count) in self._rising.items():
-            if count >= _ROWS_TO_CALL_RISING:
-                yield (
-                    f"column {quoted(name)} rose on every row; if it is a clock or a counter, "
-                    "leave it out with --ignore"
+            if count < _ROWS_TO_CALL_RISING or any(
+                name == counter or fnmatch.fnmatch(name, str(counter))
+                for counter in getattr(series, "counters", None) or ()
+            ):
+                continue
+            advice = "if it is a clock or a counter, leave it out with --ignore"
+            if series is not None:
+                advice = (
+                    "if it is a running total, name it in series.counters; "
+                    "if it only counts rows or time, leave it out with --ignore"
                 )
+            yield f"column {quoted(name)} rose on every row; {advice}"
         for name, (place, text) in self._texts.items():
             found = f"{place}: found {quoted(text)}"
             if name in self.taken:
@@ -95,7 +104,7 @@ class ColumnUsage:
             elif self._left.get(name) != TIME and _DRESSED_NUMBER.fullmatch(text):
                 yield f"{found}, which is not a plain number, so the column was left out as text"
 
-    def unmatched(self, options: InputOptions, detector: DetectorOptions) -> list[str]:
+    def unmatched(self, options: InputOptions, settings: Mapping[str, Table]) -> list[str]:
         """A message for each name in the configuration that has had no effect so far."""
         left = self.left
         columns = [*self.taken, *left]
@@ -105,17 +114,19 @@ class ColumnUsage:
         set_apart = {
             loosely(name) for name, why in left.items() if why in (IGNORED, *options.roles)
         }
+        # Under a pivot, the reader checks the columns, and the other names are patterns.
+        named = [*options.needed, *(("ignore", name) for name in options.ignore)]
         messages = [
             f"input.{option}: {quoted(name)} matches no column; {suggestion(name, columns)}"
-            for option, name in [*options.needed, *(("ignore", name) for name in options.ignore)]
+            for option, name in ([] if options.pivots else named)
             if name not in known
             and loosely(name) not in (chosen if option == "features" else set_apart)
         ]
-        for option in ("tolerance", "sides", "detrend"):
-            names = getattr(detector, option)
+        for (table, stated), option in product(settings.items(), _NAMING_FEATURES):
+            names = getattr(stated, option, None)
             for name in () if names is None or names == "auto" else names:
-                if name not in self.taken:
-                    messages.append(f"detector.{option}: {self._why_unused(name, columns)}")
+                if name not in self.taken and not fnmatch.filter(self.taken, str(name)):
+                    messages.append(f"{table}.{option}: {self._why_unused(name, columns)}")
         return messages
 
     def _why_unused(self, name: Hashable, columns: list[str]) -> str:

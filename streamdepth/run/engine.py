@@ -1,25 +1,10 @@
 """What files and Kafka both do before the first row."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
-import msgspec
 import numpy as np
 
 from streamdepth.batch import Batch
+from streamdepth.online.keyed import Monitor
 from streamdepth.online.monitor import DepthMonitor, build_monitor
-from streamdepth.online.monitor import DepthMonitor as Monitor
-from streamdepth.results import Verdicts
-from streamdepth.run.records import verdict_objects
-
-__all__ = ["build_monitor", "compile_kernels", "verdict_records"]
-
-
-def verdict_records(
-    verdicts: Verdicts, origin: Mapping[str, Sequence[Any]], *, alerts_only: bool = False
-) -> list[dict[str, Any]]:
-    objects = verdict_objects(verdicts, origin, alerts_only=alerts_only)[1]
-    return msgspec.json.decode(msgspec.json.encode(objects))
 
 
 def compile_kernels(monitor: Monitor) -> None:
@@ -33,7 +18,3 @@ def compile_kernels(monitor: Monitor) -> None:
     else:
         twin = monitor.fresh()
     twin.judge(Batch(["x"], values, clock=1.7e9 + 300.0 * np.arange(len(values))))
-
-
-def options_of(monitor: Monitor) -> tuple[Any, Any]:
-    return monitor.settings["detector"], monitor.settings["monitor"]

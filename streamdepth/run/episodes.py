@@ -1,16 +1,22 @@
-"""Alerts folded into episodes, for the summary and the report."""
+"""A `DepthMonitor`'s alerts, folded into episodes for the summary."""
 
 import heapq
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from streamdepth.run.wording import moment, plain, table
 
 if TYPE_CHECKING:
     from streamdepth.results import Verdicts
 
 KEPT_EPISODES = 1000
+
+_CAUSES_SHOWN = 3
+_LEAST_SHARE_SHOWN = 0.1
 
 
 @dataclass
@@ -27,12 +33,12 @@ class Episode:
     peak_score: float
     alerts: int = 0
     adapted: bool = False
-    _shares: dict[Any, float] = field(default_factory=dict, repr=False)
+    share_sums: dict[Any, float] = field(default_factory=dict, repr=False)
 
     @property
     def contributions(self) -> dict[Any, float]:
         """Each feature's mean share over the alerts, largest first."""
-        ranked = sorted(self._shares.items(), key=lambda item: -item[1])
+        ranked = sorted(self.share_sums.items(), key=lambda item: -item[1])
         return {name: total / self.alerts for name, total in ranked}
 
 
@@ -73,7 +79,7 @@ class EpisodeLog:
                 episode.alerts += 1
                 if score > episode.peak_score:
                     episode.peak_row, episode.peak_score = row, score
-                shares = episode._shares
+                shares = episode.share_sums
                 for name, share in verdicts.details[position].get("contributions", {}).items():
                     shares[name] = shares.get(name, 0.0) + share
             if adapted and key in self._latest:
@@ -91,3 +97,37 @@ class EpisodeLog:
         self._latest[episode.key] = episode
         if len(self._ended) >= 2 * KEPT_EPISODES:
             self._ended = heapq.nlargest(KEPT_EPISODES, self._ended, key=_severity)
+
+
+def describe_episodes(episodes: Sequence[Episode], width: int) -> list[str]:
+    """A table in order of time, or two lines for each episode where that is too wide."""
+    rows = [_cells(episode) for episode in sorted(episodes, key=lambda one: one.start_row)]
+    lines = table(rows)
+    return lines if max(map(len, lines)) <= width else list(_stacked(rows))
+
+
+def _cells(episode: Episode) -> dict[str, str]:
+    leading = enumerate(islice(episode.contributions.items(), _CAUSES_SHOWN))
+    cause = ", ".join(
+        f"{plain(name)} {share:.0%}"
+        for rank, (name, share) in leading
+        if rank == 0 or share >= _LEAST_SHARE_SHOWN
+    )
+    return {
+        **({} if episode.key is None else {"key": plain(episode.key)}),
+        "episode": str(episode.number),
+        "start": moment(episode.start_row, episode.start_time),
+        "end": moment(episode.end_row, episode.end_time),
+        "alerts": f"{episode.alerts:,}",
+        "peak": f"{episode.peak_score:.4f} (row {episode.peak_row})",
+        "cause": cause + "; became the new normal" * episode.adapted,
+    }
+
+
+def _stacked(episodes: Sequence[dict[str, str]]) -> Iterator[str]:
+    for cells in episodes:
+        key = f"{cells['key']} " if "key" in cells else ""
+        end = f" to {cells['end']}" * (cells["end"] != cells["start"])
+        alerts = f"{cells['alerts']} alert{'s' * (cells['alerts'] != '1')}"
+        yield f"  {key}#{cells['episode']}: {cells['start']}{end}"
+        yield f"    {alerts}, peak {cells['peak']}: {cells['cause']}"

@@ -8,8 +8,7 @@ from typing import Self
 
 from streamdepth.errors import SnapshotError
 from streamdepth.online.detector import DepthDetector
-from streamdepth.online.keyed import KeyedMonitor
-from streamdepth.online.monitor import DepthMonitor as Monitor
+from streamdepth.online.keyed import KeyedMonitor, Monitor
 from streamdepth.snapshot import load
 
 
@@ -22,12 +21,25 @@ def load_monitor(path: str | Path) -> Monitor | KeyedMonitor:
 
 
 class FittedModel:
-    """Hands out copies of trained monitors, and is itself never changed."""
+    """Hands out copies of trained monitors, and is itself never changed.
+
+    `keys` has the monitors fitted on a key's own rows. `single` is the one that serves any other
+    key: a monitor fitted without keys, or on one key alone.
+    """
 
     def __init__(self, model: Monitor | KeyedMonitor, path: Path) -> None:
         self.model, self.path = model, path
         self.name = f"the fitted model {path}"
-        self.template = model.monitor if isinstance(model, KeyedMonitor) else model
+        self.keys: dict[Hashable, Monitor] = {}
+        self.single: Monitor | None = None
+        if not isinstance(model, KeyedMonitor):
+            self.single = model
+            return
+        self.keys = {key: model[key] for key in model}
+        if model.warm_start:
+            self.single = model.monitor
+        elif len(model) == 1:
+            (self.single,) = self.keys.values()
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -39,20 +51,7 @@ class FittedModel:
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    @property
-    def single(self) -> Monitor | None:
-        """The monitor that serves any key: one fitted without keys, or on a single key."""
-        model = self.model
-        if not isinstance(model, KeyedMonitor) or model.warm_start:
-            return self.template
-        return model[next(iter(model))] if len(model) == 1 else None
-
-    def has(self, key: Hashable) -> bool:
-        """Whether the key was fitted on rows of its own."""
-        return isinstance(self.model, KeyedMonitor) and key in self.model
-
     def monitor_for(self, key: Hashable) -> Monitor | None:
         """A copy of the key's own monitor, or else of the single one, if there is one."""
-        own = isinstance(self.model, KeyedMonitor) and key in self.model and self.model[key]
-        monitor = own or self.single
+        monitor = self.keys.get(key, self.single)
         return None if monitor is None else monitor.warm_copy()

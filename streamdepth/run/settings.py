@@ -7,8 +7,7 @@ import msgspec
 from streamdepth.config.input import InputOptions
 from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError
-from streamdepth.online.keyed import KeyedMonitor
-from streamdepth.online.monitor import DepthMonitor as Monitor
+from streamdepth.online.keyed import KeyedMonitor, Monitor
 from streamdepth.online.monitor import build_monitor
 from streamdepth.options import DEFAULT_RATE, DetectorOptions, MonitorOptions, Table
 from streamdepth.series.options import ADJUSTABLE, SeriesOptions
@@ -51,7 +50,7 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
         wanted = cls(stated=sorted(stated), named=config.model is not None, **_plain(tables))
         if fitted is None:
             return wanted
-        inherited = wanted.taking_over(fitted.template, fitted.name)
+        inherited = wanted.taking_over(fitted.model, fitted.name)
         return msgspec.structs.replace(inherited, named=True)
 
     @property

@@ -31,6 +31,28 @@ def plant(rows=600):
     ]
 
 
+def series(rows, key="north", first=0, faults=(), seed=0):
+    """Two sensors every five minutes. `bar` is far too high on the rows in `faults`."""
+    noise = np.random.RandomState(seed).standard_normal((rows, 2)).tolist()
+    return [
+        {
+            "time": str(np.datetime64("2024-03-04T00:00:00") + 300 * row),
+            "pump": key,
+            "flow": round(50 + flow, 3),
+            "bar": round(4 + bar / 10 + 3 * (row in faults), 3),
+        }
+        for row, (flow, bar) in enumerate(noise, first)
+    ]
+
+
+def interleaved(*tables):
+    return [record for records in zip(*tables, strict=True) for record in records]
+
+
+def read_json(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
 def as_csv(records):
     lines = [records[0], *(record.values() for record in records)]
     return "".join(",".join("" if c is None else str(c) for c in line) + "\n" for line in lines)
@@ -45,11 +67,15 @@ def write(path, text):
     return path
 
 
-def score(*arguments, piped=()):
+def score(*arguments, piped=(), command="score"):
     """Run the command, with the pieces of `piped` arriving on standard input."""
     output, errors = io.TextIOWrapper(io.BytesIO()), io.StringIO()
     pipe = io.TextIOWrapper(io.BufferedReader(Pipe(piped)))
     with redirect_stdout(output), redirect_stderr(errors), patch.object(sys, "stdin", pipe):
-        status = main(["score", *map(str, arguments)])
+        status = main([command, *map(str, arguments)])
     verdicts = [json.loads(line) for line in output.buffer.getvalue().splitlines()]
     return SimpleNamespace(status=status, verdicts=verdicts, said=errors.getvalue())
+
+
+def fit(*arguments, piped=()):
+    return score(*arguments, piped=piped, command="fit")

@@ -1,5 +1,6 @@
 import csv
 import json
+import math
 import os
 import re
 
@@ -205,3 +206,31 @@ def test_the_report_is_written_with_the_fault_and_its_time(log, tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert run.status == 0
     assert all(text in page for text in ("log.csv", "heat", "07:30"))
+
+
+@pytest.mark.parametrize(("bad", "status"), [(50, 0), (51, 2)])
+def test_a_run_with_mostly_unreadable_rows_fails_with_the_common_cause(bad, status):
+    lines = ['{"a": 1}'] * (100 - bad) + ["[1]"] + ['{"a": 1'] * (bad - 1)
+    run = score("-", piped=["\n".join(lines).encode()])
+    cause = "51 of 100 rows could not be read; line 51: not valid JSON"
+    assert (run.status, len(run.verdicts)) == (status, 100)
+    assert (cause in run.said.splitlines()[-1]) == bool(status)
+
+
+def test_a_record_past_the_limits_on_names_is_skipped_and_the_rest_go_on():
+    records = [{"a": row % 7, "b": row % 5} for row in range(200)]
+    odd = [{"x" * 2000: 1}, {f"new{number}": 1 for number in range(4000)}]
+    run = score("-", piped=[as_json(records[:150] + odd + records[150:]).encode()])
+    scores = [verdict["score"] for verdict in run.verdicts if "reason" not in verdict]
+    assert scores == [
+        one["score"] for one in score("-", piped=[as_json(records).encode()]).verdicts
+    ]
+    assert "Features (2)" in run.said
+
+
+def test_too_many_alerts_get_one_plain_line_for_all_keys():
+    rows = (f"{row % 2},{math.cos(row / 400) + row % 7 / 1000}" for row in range(8000))
+    said = score("-", "--key", "pump", piped=["\n".join(["pump,load", *rows]).encode()]).said
+    (line,) = (line for line in said.splitlines() if "SeriesMonitor" in line)
+    assert line.startswith("streamdepth: ")
+    assert ".py" not in said

@@ -40,8 +40,8 @@ def test_the_snapshot_settles_the_columns_and_the_options(tmp_path, form):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ("[detector]\nwindow_size = 500", "detector.window_size: found 500, expected 1000"),
-        ("[monitor]\nfalse_alarm_rate = 0.2", "monitor.false_alarm_rate: found 0.2"),
+        ("[detector]\nwindow_size = 500", "detector.window_size was 1000 and is now 500"),
+        ("[monitor]\nfalse_alarm_rate = 0.2", "monitor.false_alarm_rate was 0.01 and is now 0.2"),
         ("[input]\nkey = 'pump'", "was made without --key"),
         ("[input]\nignore = ['heat']", 'input.ignore leaves out the learned "heat"'),
         ("[input]\nlabel = 'broken'", 'input.label leaves out the learned "broken"'),

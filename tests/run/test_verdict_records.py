@@ -1,12 +1,17 @@
+import msgspec
 import numpy as np
 import pytest
 
 from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor
 from streamdepth.batch import Batch
-from streamdepth.run.engine import verdict_records
+from streamdepth.run.records import verdict_objects
 from tests.online.streams import dicts, eventful, fingerprint, pieces
 
 NAMES = ["b", "c", "a"]
+
+
+def verdict_records(verdicts, origin, **options):
+    return msgspec.json.decode(msgspec.json.encode(verdict_objects(verdicts, origin, **options)[1]))
 
 
 def monitor():

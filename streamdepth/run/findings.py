@@ -1,0 +1,65 @@
+"""What the monitors of a run found in their data, told once for all keys."""
+
+from collections.abc import Hashable, Iterator
+from itertools import islice
+from typing import Any
+
+from streamdepth.input.columns import loosely
+from streamdepth.input.names import quoted
+from streamdepth.run.wording import KEYS_SHOWN, counted, some_keys
+
+_FINDINGS_SHOWN = 10
+
+
+def monitors_of(model: Any) -> dict[Hashable, Any]:
+    """Each key's monitor. A model without keys has one, under None."""
+    return {key: model[key] for key in model} if hasattr(model, "max_keys") else {None: model}
+
+
+def is_series(model: Any) -> bool:
+    """Whether the model is a `SeriesMonitor`, or keeps one for each key."""
+    return "series" in model.settings
+
+
+def describe_findings(model: Any) -> list[str]:
+    """Sentences on the step, the cycles and the clock. Those that most keys share come first."""
+    monitors = monitors_of(model) if is_series(model) else {}
+    holders: dict[str, list[Hashable]] = {}
+    for key, monitor in monitors.items():
+        for sentence in monitor.findings.describe():
+            holders.setdefault(sentence.rstrip("."), []).append(key)
+    if len(monitors) == 1:
+        return list(holders)
+    common = sorted(holders.items(), key=lambda item: -len(item[1]))
+    lines = [
+        f"{sentence} ({'every key' if len(keys) == len(monitors) else some_keys(keys)})"
+        for sentence, keys in common[:_FINDINGS_SHOWN]
+    ]
+    if rest := common[_FINDINGS_SHOWN:]:
+        keys = list(dict.fromkeys(key for _, keys in rest for key in keys))
+        lines.append(f"{counted(len(rest), 'more finding')}, for {some_keys(keys)}")
+    return lines
+
+
+def still_warming(model: Any) -> list[str]:
+    """A line on the monitors that give no verdicts yet, if there are any."""
+    needs = {key: monitor.rows_until_warm for key, monitor in monitors_of(model).items()}
+    cold = {key: counted(rows, "more row") for key, rows in needs.items() if rows}
+    if None in cold:
+        return [f"Still warming: {cold[None]} needed before scoring starts"]
+    if not cold:
+        return []
+    shown = (f"{quoted(key)} needs {rows}" for key, rows in islice(cold.items(), KEYS_SHOWN))
+    more = len(cold) - KEYS_SHOWN
+    return [
+        f"Still warming: {', '.join(shown)}" + f", and {counted(more, 'other key')}" * (more > 0)
+    ]
+
+
+def alike_keys(model: Any) -> Iterator[str]:
+    """A sentence for each key that may be another one's misspelling."""
+    spellings: dict[str, Any] = {}
+    for key in monitors_of(model):
+        first = spellings.setdefault(loosely(str(key)).rstrip(".,;"), key)
+        if first != key:
+            yield f"the keys {quoted(first)} and {quoted(key)} look alike, but have a model each"

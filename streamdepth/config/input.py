@@ -128,6 +128,4 @@ class InputOptions(Table):
                         f"{option}: found {name!r}, which is also the {role}; "
                         "expected it in only one of them"
                     )
-        if self.carry and self.interval and self.carry < self.interval:
-            raise ValueError("carry: found less than the interval, expected at least as much")
         return self

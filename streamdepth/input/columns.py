@@ -21,7 +21,8 @@ def distinct_names(header: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
     repeats: dict[str, int] = {}
     for index, cell in enumerate(header):
-        name = first = unicodedata.normalize("NFC", cell.strip()) or unnamed(index)
+        cell = " ".join(line.strip() for line in cell.strip().split("\n"))
+        name = first = unicodedata.normalize("NFC", cell) or unnamed(index)
         while name in names:
             repeats[first] = repeats.get(first, 1) + 1
             name = f"{first}_{repeats[first]}"
@@ -65,18 +66,14 @@ def respelt(options: InputOptions, names: Sequence[str]) -> InputOptions:
 
 
 def match_names(
-    options: InputOptions, names: Sequence[str], learned: frozenset[str]
+    options: InputOptions, names: Sequence[str], lists: Sequence[str] = ()
 ) -> InputOptions:
-    """As `respelt`, for a table: its columns are all known, so a name without one is an error."""
-    exact = set(names)
-    if learned and not learned & exact and not options.pivot:
-        raise InputError(
-            f"found the columns {listed(names)}, expected the snapshot's features "
-            f"{listed(sorted(learned))}; give --state another name to start afresh"
-        )
+    """As `respelt`, for a table: a name is an error unless it is a column, or within `lists`."""
+    exact, items = set(names), tuple(f"{name}." for name in lists)
     options = respelt(options, names)
     # Not `ignore`: one configuration may serve files with and without the column.
     for option, name in options.needed:
-        if name not in exact:
+        is_object = option == "value" and any(column.startswith(f"{name}.") for column in names)
+        if name not in exact and not name.startswith(items) and not is_object:
             raise InputError(f"{option}: found no column {quoted(name)}; {suggestion(name, names)}")
     return options

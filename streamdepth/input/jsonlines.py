@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
 
-from streamdepth.batch import Batch
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError
-from streamdepth.input.clock.columns import find_clock
-from streamdepth.input.columns import respelt
-from streamdepth.input.context import ReadContext
-from streamdepth.input.records import HOLDS_ROWS, RecordReader, decode
+from streamdepth.input.context import ReadContext, RecordBatch
+from streamdepth.input.fields import FieldRules
+from streamdepth.input.nesting import HOLDS_ROWS, MAX_FIELDS
+from streamdepth.input.records import RecordReader, decode
 from streamdepth.input.source import is_undecoded, undecoded
 
 _RECORD = re.compile(r'\s*\{\s*("|\}|\')')
@@ -27,10 +28,10 @@ def starts_json(line: str, number: int) -> bool:
     return bool(_RECORD.match(line))
 
 
-def read_json_lines(blocks: Iterable[list[str]], context: ReadContext) -> Iterator[Batch]:
+def read_json_lines(blocks: Iterable[list[str]], context: ReadContext) -> Iterator[RecordBatch]:
     """A row for each line that is neither blank nor a comment."""
-    options, learned = context.options, context.learned
-    reader, lines_read = None, 0
+    options, lines_read, started = context.options, 0, False
+    reader = RecordReader(options, context)
     for block in blocks:
         records, lines, problems = [], [], {}
         for number, line in enumerate(block, lines_read + 1):
@@ -44,17 +45,26 @@ def read_json_lines(blocks: Iterable[list[str]], context: ReadContext) -> Iterat
             lines.append(number)
         lines_read += len(block)
         first = next((record for record in records if isinstance(record, dict)), None)
-        if reader is None and first is not None:
-            options = respelt(options, list(first))
+        if not started and first is not None:
             _refuse_batch(first, lines[records.index(first)], options)
-            features = {*(options.features or ()), *learned}
-            context.clock.columns = find_clock(first, options.time, features)
-            reader = RecordReader(options, learned, context.clock)
-        for rows in (reader or RecordReader(options)).read_in_parts(records):
+            _start(context, first)
+            started = True
+        for rows in reader.read_in_parts(records):
             rows.lines, lines = lines[: len(rows.values)], lines[len(rows.values) :]
             for position, problem in rows.problems.items():
                 rows.problems[position] = problems.get(rows.lines[position], problem)
             yield rows
+
+
+def _start(context: ReadContext, first: dict[str, Any]) -> None:
+    """Look at the first record, down to the fields of its objects, with names as in the options."""
+    rules = FieldRules(context.options, context.learned, format_1=False)
+    fields = {name: value for name, value in first.items() if not isinstance(value, dict)}
+    for name, value in first.items():
+        if isinstance(value, dict):
+            fields |= {f"{name}.{leaf}": inner for leaf, inner in value.items()}
+    named = islice(fields.items(), MAX_FIELDS)
+    context.start(context.options, {rules.spelling(name): value for name, value in named})
 
 
 def _refuse_batch(first: dict[str, object], line: int, options: InputOptions) -> None:

@@ -9,10 +9,14 @@ import json
 import re
 from collections.abc import Container
 
+import numpy as np
+from numpy.typing import NDArray
+
 from streamdepth.config.input import InputOptions
 
 TIME, COUNTER, IDENTIFIER, LABEL, TEXT = "time", "counter", "identifier", "label", "text"
 EMPTY, IGNORED, NOT_IN_FEATURES = "empty", "ignored", "not in features"
+NOT_THE_VALUE = "not the value"
 CALENDAR_PARTS = ("year", "month", "day", "hour", "minute", "second")
 
 _MOMENT = "timestamp|time stamp|datetime|date|epoch|unixtime|zeitstempel|datum|fecha"
@@ -35,11 +39,16 @@ _RULES = {
     TEXT: r"(.* )?(name|note|notes|comment|comments|remark|remarks|description)",
 }
 _PATTERNS = {kind: re.compile(rule) for kind, rule in _RULES.items()}
+_BOOKKEEPING = re.compile(
+    r"(time|clock|date) (corrected|correction|adjusted|adjustment|zone)( \w+)?"
+    r"|(corrected|adjusted) (time|clock)|(utc|gmt|tz|time ?zone) offset( \w+)?|timezone|tz"
+)
 _DURATION = re.compile(r"\b(response|request|cpu|wait|run|cycle|idle|busy|gc|io|total|elapsed)\b")
 _LONGEST_TELLING_NAME = 80
 
 
-def _words(name: str) -> str:
+@functools.lru_cache(maxsize=4096)
+def words_of(name: str) -> str:
     """`"LoggerID (hex)"` gives `"logger id"`."""
     bare = re.sub(r"(?<=\S)\s*[(\[].*", "", name[:_LONGEST_TELLING_NAME])
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare))).lower()
@@ -50,24 +59,29 @@ def kind_of(name: str) -> str | None:
     """What the name stands for, if that is not a measurement."""
     if name in ("#", "No", "No."):  # In capitals it is a gas.
         return COUNTER
-    words = _words(name)
+    words = words_of(name)
     return next((kind for kind, rule in _PATTERNS.items() if rule.fullmatch(words)), None)
 
 
 @functools.lru_cache(maxsize=4096)
 def may_be_clock(name: str) -> bool:
     """Whether the name suits a clock as well as a measurement, so that the value must tell."""
-    words = _words(name)
+    words = words_of(name)
     return words == "t" or (words.endswith(" time") and not _DURATION.search(words))
 
 
-def is_unix_time(number: float) -> bool:
-    """Whether this is a moment from 2001 to 2039, in seconds, ms, µs or ns since 1970."""
-    return any(1e9 * unit <= number < 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+def is_unix_time(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Where a number is a moment from 2001 to 2039, in seconds, ms, µs or ns since 1970."""
+    units = np.array([[1], [1e3], [1e6], [1e9]])
+    return np.any((numbers >= 1e9 * units) & (numbers < 2.2e9 * units), axis=0)
 
 
 def why_left(
-    name: str, options: InputOptions, learned: Container[str], leaf: str | None = None
+    name: str,
+    options: InputOptions,
+    learned: Container[str],
+    leaf: str | None = None,
+    format_1: bool = False,
 ) -> str | None:
     """Why a column is not a feature, or None.
 
@@ -79,7 +93,15 @@ def why_left(
         return IGNORED
     if options.features is not None:
         return None if name in options.features else NOT_IN_FEATURES
-    return None if name in learned else kind_of(name if leaf is None else leaf)
+    if options.value is not None:
+        if name == options.value:
+            return None
+        if not name.lower().startswith(f"{options.value.lower()}."):
+            return NOT_THE_VALUE
+    if name in learned:
+        return None
+    leaf = name if leaf is None else leaf
+    return TIME if not format_1 and _BOOKKEEPING.fullmatch(words_of(leaf)) else kind_of(leaf)
 
 
 def quoted(text: object, longest: int = 60) -> str:

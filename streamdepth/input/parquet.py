@@ -1,22 +1,25 @@
-"""The rows of a Parquet file."""
+"""The rows of a Parquet file, a column at a time."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from streamdepth.batch import Batch
 from streamdepth.errors import InputError, UsageError
-from streamdepth.input.clock.columns import find_clock
+from streamdepth.input.clock.reader import Timestamps
 from streamdepth.input.columns import distinct_names, match_names
-from streamdepth.input.context import ReadContext
-from streamdepth.input.records import RecordReader
+from streamdepth.input.context import ReadContext, RecordBatch
+from streamdepth.input.fields import FieldRules, Fields
+from streamdepth.input.names import TEXT
+from streamdepth.input.nesting import Flattener
+from streamdepth.input.roles import add_roles, role_names
 from streamdepth.input.source import Source
 
-_CELLS_IN_BATCH = 50_000
+_CELLS_IN_BATCH = 200_000
+_DECIMALS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 
-def read_parquet(source: Source, context: ReadContext) -> Iterator[Batch]:
+def read_parquet(source: Source, context: ReadContext) -> Iterator[RecordBatch]:
     """Rows by the rules for JSON records, with dates and times as ISO text."""
     try:
         import pyarrow
@@ -28,21 +31,51 @@ def read_parquet(source: Source, context: ReadContext) -> Iterator[Batch]:
     if source.size is None:
         raise InputError("found Parquet, which cannot be read from a pipe; name the file instead")
     try:
-        file = pyarrow.parquet.ParquetFile(source.stream, buffer_size=2**16, pre_buffer=False)
-        names = list(_columns(file.schema_arrow.empty_table()))
-        options, learned = match_names(context.options, names, context.learned), context.learned
-        reader, rows_read = RecordReader(options, learned, context.clock), 0
-        for batch in file.iter_batches(max(1, _CELLS_IN_BATCH // max(1, len(names)))):
-            columns = map(_as_json, _columns(pyarrow.Table.from_batches([batch])).values())
-            records = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
-            if not rows_read and records:
-                features = {*(options.features or ()), *learned}
-                context.clock.columns = find_clock(records[0], options.time, features)
-            rows_read += len(records)
+        file = pyarrow.parquet.ParquetFile(
+            source.stream, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True
+        )
+        empty = _columns(file.schema_arrow.empty_table())
+        lists = [name for name, column in empty.items() if pyarrow.types.is_nested(column.type)]
+        options, rules, rows_read = match_names(context.options, list(empty), lists), None, 0
+        size = max(1, _CELLS_IN_BATCH // max(1, len(empty)))
+        for batch in file.iter_batches(size, use_threads=False):
+            batch.validate(full=True)
+            columns = _columns(pyarrow.Table.from_batches([batch]))
+            if rules is None:
+                first_row = {name: _as_json(column[:1])[0] for name, column in columns.items()}
+                rules = FieldRules(context.start_table(options, first_row), context.learned, False)
+            rows_read += len(batch)
             source.share_read = rows_read / file.metadata.num_rows
-            yield reader.read(records)
-    except (pyarrow.ArrowException, OSError) as error:
+            yield _rows(columns, len(batch), rules, context)
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"the Parquet data is damaged or cut short ({error})") from None
+
+
+def _rows(
+    columns: dict[str, Any], size: int, rules: FieldRules, context: ReadContext
+) -> RecordBatch:
+    from pyarrow import types
+
+    wanted = role_names(rules.options, context)
+    fields = Fields(rules, size, wanted)
+    flattener = Flattener(rules, fields, size, divisible=False)
+    for name, column in columns.items():
+        kind, reason = column.type, rules.why_left(name, name)
+        if types.is_timestamp(kind) and [name] == list(context.clock.columns):
+            fields.keep(name, _timestamps(column))
+            fields.left[name] = reason or "time"
+        elif name in wanted or types.is_nested(kind):
+            flattener.take(name, name, _as_json(column))
+        elif reason or types.is_temporal(kind):
+            fields.left[name] = reason or TEXT
+        elif types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind):
+            numbers = column.cast("float64", safe=False).to_numpy()
+            fields.take_numbers(name, name, numbers, full=not column.null_count)
+        else:
+            flattener.take(name, name, _as_json(column))
+    rows = fields.batch()
+    add_roles(rows, fields.cells, rules.options, context, rules.values)
+    return rows
 
 
 def _columns(table: Any) -> dict[str, Any]:
@@ -54,20 +87,33 @@ def _columns(table: Any) -> dict[str, Any]:
     return dict(zip(distinct_names(table.column_names), table.columns, strict=True))
 
 
+def _timestamps(column: Any) -> Timestamps:
+    from pyarrow import compute
+
+    def seconds(stamps: Any) -> Any:
+        whole, part = np.divmod(stamps.cast("int64").fill_null(0).to_numpy(), size)
+        return np.where(stamps.is_null().to_numpy(), np.nan, whole + part / size)
+
+    size, zoned = 10 ** _DECIMALS[column.type.unit], column.type.tz is not None
+    clock = seconds(compute.local_timestamp(column) if zoned else column)
+    offsets = np.round(clock - seconds(column)) if zoned else np.full(len(clock), np.nan)
+    return Timestamps(_as_json(column), clock, offsets)
+
+
 def _as_json(column: Any) -> list[Any]:
-    import pyarrow
-    from pyarrow import types
+    from pyarrow import compute, types
 
     kind = column.type
     if types.is_duration(kind):
         return [None if n is None else f"{n} {kind.unit}" for n in column.cast("int64").to_pylist()]
-    if types.is_temporal(kind) or types.is_decimal(kind):
-        texts = column.cast(pyarrow.string()).to_pylist()
-        if types.is_timestamp(kind):  # Arrow pads whole seconds to the column's precision.
-            padding = "." + "0" * {"s": 1, "ms": 3, "us": 6, "ns": 9}[kind.unit]
-            return [text and text.replace(padding, "") for text in texts]
-        return list(texts)
-    if types.is_floating(kind):
-        return list(column.to_numpy().astype(np.float64).tolist())
+    if types.is_timestamp(kind):  # Arrow pads whole seconds to the column's precision.
+        padding = "." + "0" * max(1, _DECIMALS[kind.unit])
+        column = compute.replace_substring(column.cast("string"), padding, "")
+    elif types.is_temporal(kind) or types.is_decimal(kind):
+        column = column.cast("string")
+    elif types.is_dictionary(kind):
+        column = column.cast(kind.value_type)
+    if types.is_floating(kind) or types.is_string(column.type):
+        return list(column.to_numpy().tolist())
     values = column.to_pylist()
     return [f"0x{value.hex()}" if isinstance(value, bytes) else value for value in values]

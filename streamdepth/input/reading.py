@@ -5,24 +5,21 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from streamdepth.batch import Batch
-from streamdepth.config.input import MAX_PREAMBLE_LINES, InputOptions
-from streamdepth.errors import InputError, LimitError, UsageError
+from streamdepth.config.input import InputOptions
+from streamdepth.errors import ConfigError, InputError, LimitError, UsageError
 from streamdepth.input.clock.order import DateOrder
 from streamdepth.input.clock.reader import ClockReader
-from streamdepth.input.context import ReadContext
-from streamdepth.input.csv.delimited import DelimitedReader
-from streamdepth.input.csv.layout import Layout, LayoutFinder
-from streamdepth.input.jsonlines import read_json_lines, starts_json
+from streamdepth.input.context import ReadContext, RecordBatch
+from streamdepth.input.csv.reading import read_text
+from streamdepth.input.csv.table import LaterHeaderError
 from streamdepth.input.learned import as_in_snapshot
+from streamdepth.input.long.files import FilePivot
+from streamdepth.input.long.pooling import PoolingWatch
 from streamdepth.input.memory import Memory
 from streamdepth.input.names import quoted
 from streamdepth.input.parquet import read_parquet
-from streamdepth.input.source import Source, is_undecoded, undecoded
-
-MAX_COLUMNS = 20_000
-
-_MAX_PREAMBLE_LENGTH = 2**22
-_CELLS_IN_BATCH = 1_000_000
+from streamdepth.input.source import Source
+from streamdepth.input.workbook import sheet_lines
 
 
 def read_rows(
@@ -32,97 +29,110 @@ def read_rows(
     memory = learned if isinstance(learned, Memory) else Memory(learned)
     learned = memory.features
     try:
-        order = DateOrder(options.day_first)
-        context = ReadContext(options, learned, ClockReader(order))
-        source.notes = lambda: [*context.clock.summary(), *context.clock.notes()]
-        batches = _read_format(source, context)
-        first = list(islice(batches, 1))
-        if source.size is not None and order.is_guessed:
-            with suppress(UsageError):  # It will be met again, after the rows before it.
-                any(not order.is_open for _ in batches)
-            order.fix()
-            source.rewind()
-            context = ReadContext(options, learned, ClockReader(order))
-            first, batches = [], _read_format(source, context)
-        batches = chain(first, batches)
+        reading = _Pass(source, options, learned, DateOrder(options.day_first))
+        if source.size is not None:
+            reading = reading.settled()
+        source.notes = reading.notes
+        batches = reading.rows()
         if learned and options.features is None:
             batches = as_in_snapshot(batches, learned)
         for rows in batches:
-            source.decimal = memory.decimal = context.decimal
+            source.decimal = memory.decimal = reading.context.decimal
             yield rows
     except (InputError, LimitError) as error:
         raise type(error)(f"{source.name}: {error}") from None
 
 
-def _read_format(source: Source, context: ReadContext) -> Iterator[Batch]:
-    read = read_parquet if source.starts_with(b"PAR1\x15") else _read_text
-    return (rows for rows in read(source, context) if len(rows.values))
+class _Pass:
+    """One pass over the input, from its start."""
 
+    def __init__(
+        self, source: Source, options: InputOptions, learned: frozenset[str], order: DateOrder
+    ) -> None:
+        self.context = ReadContext(options, learned, ClockReader(order))
+        self._source, self._order = source, order
+        self._watch = PoolingWatch(self.context)
+        self._pivot = FilePivot(source, options) if options.pivot else None
+        self._records = self._read()
 
-def _read_text(source: Source, context: ReadContext) -> Iterator[Batch]:
-    options = context.options
-    blocks = source.blocks(options.encoding)
-    head: list[str] = []
-    finder, layout = LayoutFinder(options), None
-    for number, line in _numbered(blocks, head):
-        if starts_json(line, number):
-            yield from read_json_lines(chain([head], blocks), context)
+    def settled(self) -> "_Pass":
+        """This pass, or a new one over a file whose first rows would have misled it.
+
+        Only the form is looked ahead at: the header's line, the order of day and month, and
+        whether the file is long.
+        """
+        options, order, watch = self.context.options, self._order, self._watch
+        try:
+            first = list(islice(self._records, 1))
+        except LaterHeaderError as error:
+            if not error.is_sure:
+                raise
+            return self._again(header_line=error.line).settled()
+        if not order.is_guessed and not (self._may_be_long and watch.is_open):
+            self._records = chain(first, self._records)
+            return self
+        with suppress(UsageError):  # It will be met again, after the rows before it.
+            for rows in chain(first, self._records):
+                watch.add(rows)
+                if not order.is_open and not (self._may_be_long and watch.is_open):
+                    break
+        order.fix()
+        if self._may_be_long and watch.column is not None:
+            return self._again(pivot=watch.column, value=options.value or self.context.shape.value)
+        return self._again()
+
+    def rows(self) -> Iterator[Batch]:
+        """The rows to be judged."""
+        if self._pivot is not None:
+            yield from self._pivot.rows(self._records)
             return
-        if layout := finder.add(line, number):
-            break
-        if "\0\0" in line or line[1:8:2] == "\0" * 4 or line[2:9:2] == "\0" * 4:
-            raise InputError(f"line {number}: {undecoded(options.encoding)}")
-    layout = layout or finder.likeliest
-    if layout is None:
-        _refuse_if_not_empty(head, options)
-        return
-    _check(layout, options)
-    header = f"header on line {layout.header_line}" if layout.header else "no header"
-    source.read_as = (
-        f"delimiter {quoted(layout.delimiter)}, {header}, rows from line {layout.first_line}"
-    )
-    reader = DelimitedReader(layout, context)
-    step = _CELLS_IN_BATCH // len(layout.header or layout.first_row)
-    for block in chain([head[layout.first_line - 1 :]], blocks):
-        for start in range(0, len(block), step):
-            yield reader.read(block[start : start + step])
-    yield reader.read([], final=True)
+        for rows in self._records:
+            if (at := self._watch.add(rows)) is not None:
+                pooled = f"the rows of more than one {quoted(self._watch.column)} are mixed"
+                if self._may_be_long:
+                    yield from [rows.head(at)] if at else []
+                    raise InputError(f"{pooled}; {self._remedy()}")
+                self.context.notes["pooled"] = f"{pooled} in one series; {self._remedy()}"
+            self._refuse_idle_options()
+            yield rows
 
+    def notes(self) -> list[str]:
+        """Sentences for the summary."""
+        clock, pivot = self.context.clock, self._pivot
+        notes = [*clock.summary(), *clock.notes(), *self.context.notes.values()]
+        return notes + (pivot.notes() if pivot else [])
 
-def _numbered(blocks: Iterator[list[str]], head: list[str]) -> Iterator[tuple[int, str]]:
-    """The first lines one by one. `head` gathers every line taken from `blocks`."""
-    length = 0
-    for block in blocks:
-        head.extend(block)
-        for number, line in enumerate(block, len(head) - len(block) + 1):
-            length += len(line)
-            if number > 2 * MAX_PREAMBLE_LINES or length > _MAX_PREAMBLE_LENGTH:
-                raise InputError(_no_rows(number - 1))
-            yield number, line
+    @property
+    def _may_be_long(self) -> bool:
+        """Whether rows hold one reading each, which the user has not asked for as it stands."""
+        context = self.context
+        asked_for = {*(context.options.features or ()), *context.learned}
+        timed = bool(context.clock.summary())
+        return timed and context.shape.value not in (None, *asked_for) and not self._pivot
 
-
-def _no_rows(lines: int) -> str:
-    return (
-        f"found no row of numbers in {lines:,} lines, expected CSV or JSON Lines; "
-        "if it is a table, set input.delimiter and input.header_line"
-    )
-
-
-def _refuse_if_not_empty(lines: list[str], options: InputOptions) -> None:
-    """An empty input, or a header alone, is a stream that has no rows yet."""
-    for number, line in enumerate(lines, 1):
-        if is_undecoded(line):
-            raise InputError(f"line {number}: {undecoded(options.encoding)}")
-    if sum(bool(line.strip()) for line in lines) > 1:
-        raise InputError(_no_rows(len(lines) - (not lines[-1])))
-
-
-def _check(layout: Layout, options: InputOptions) -> None:
-    if is_undecoded("".join(layout.header or ())):
-        raise InputError(f"line {layout.header_line}: {undecoded(options.encoding)}")
-    width = len(layout.header or layout.first_row)
-    if width > MAX_COLUMNS:
-        raise LimitError(
-            f"found {width:,} columns, expected at most {MAX_COLUMNS:,}; "
-            "give each moment a row and each sensor a column"
+    def _remedy(self) -> str:
+        column = quoted(self._watch.column)
+        return (
+            f"use --pivot {column} to judge them side by side, or --key {column} for a model each"
         )
+
+    def _refuse_idle_options(self) -> None:
+        for name in ("interval", "value", "carry"):
+            if getattr(self.context.options, name) is not None:
+                raise ConfigError(f"input.{name} has no effect without input.pivot or --pivot")
+
+    def _again(self, **changes: object) -> "_Pass":
+        self._source.rewind()
+        options = self.context.options.model_copy(update=changes)
+        return _Pass(self._source, options, self.context.learned, self._order)
+
+    def _read(self) -> Iterator[RecordBatch]:
+        source, context = self._source, self.context
+        if source.starts_with(b"PAR1\x15"):
+            batches = read_parquet(source, context)
+        elif source.starts_with(b"PK\x03\x04"):
+            context.options = context.options.model_copy(update={"delimiter": ","})
+            batches = read_text(source, sheet_lines(source, context), context)
+        else:
+            batches = read_text(source, source.blocks(context.options.encoding), context)
+        return (rows for rows in batches if len(rows.values))

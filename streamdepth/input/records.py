@@ -1,43 +1,23 @@
-"""JSON objects as rows of features, for files and for Kafka alike.
-
-Work is done a field at a time across a batch, for speed, but no rule looks beyond one record:
-a record reads the same in any company.
-"""
+"""JSON objects as rows of features, for files and for Kafka alike."""
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import chain
-from operator import itemgetter
 from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from streamdepth.batch import Batch
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError
-from streamdepth.input.clock.columns import clock_cells
 from streamdepth.input.clock.order import DateOrder
 from streamdepth.input.clock.reader import ClockReader
-from streamdepth.input.columns import listed
-from streamdepth.input.names import (
-    EMPTY,
-    IGNORED,
-    TEXT,
-    TIME,
-    is_unix_time,
-    may_be_clock,
-    quoted,
-    why_left,
-)
-from streamdepth.input.values import MAX_KEY_LENGTH, ValueReader, read_keys
+from streamdepth.input.context import ReadContext, RecordBatch
+from streamdepth.input.fields import FieldRules, Fields
+from streamdepth.input.long.shape import PLAIN_VALUE_NAMES
+from streamdepth.input.names import words_of
+from streamdepth.input.nesting import Flattener, TooSparseError
+from streamdepth.input.roles import add_roles, role_names
 
-MAX_NESTING = 32
-HOLDS_ROWS = "found a list of readings, expected one reading per record"
-
-_MAX_CELLS = 4_000_000
-_PLAIN = {float, int, bool, type(None)}
 _JSON_NAMES = {list: "a list", str: "text", bool: "true or false", type(None): "null"}
 _decode_strictly = msgspec.json.Decoder().decode
 
@@ -60,204 +40,61 @@ def decode(text: str | bytes) -> object:
     return value
 
 
-def no_key(columns: Sequence[str]) -> str:
-    """The problem of a record without a usable key."""
-    return f"found no key in {listed(columns)}, expected 1 to {MAX_KEY_LENGTH} characters"
-
-
-def _is_reading(item: object) -> bool:
-    return isinstance(item, dict) and any(type(value) in (int, float) for value in item.values())
-
-
-class _TooWideError(Exception):
-    """The records share so few names that one array for all would be mostly gaps."""
-
-
 class RecordReader:
-    """Reads decoded JSON values. Nested objects give dotted names, such as `motor.current`."""
+    """Reads decoded JSON values. Without a file's `context`, no record bears on another.
+
+    With `format_1`, names match exactly and ON and OFF are text, as when that state was written.
+    """
 
     def __init__(
-        self,
-        options: InputOptions,
-        learned: frozenset[str] = frozenset(),
-        clock: ClockReader | None = None,
-        format_1: bool = False,
+        self, options: InputOptions, context: ReadContext | None = None, format_1: bool = False
     ) -> None:
-        self.options, self.learned = options, learned
-        if clock is None:
+        if context is None:
             clock = ClockReader(DateOrder(options.day_first, independent=True), independent=True)
             clock.columns = [options.time] if options.time else []
-        self.clock = clock
-        self._values = ValueReader(options.missing_values)
-        named = [*(options.features or ()), *options.role_columns]
-        self._parents = {name[:at] for name in named for at, dot in enumerate(name) if dot == "."}
+            context = ReadContext(options, frozenset(), clock)
+        self._context, self._rules = context, FieldRules(options, context.learned, format_1)
 
     def notes(self) -> list[str]:
         """What the user should know about the records so far."""
-        return self.clock.notes()
+        return self._context.clock.notes()
 
-    def read(self, records: Sequence[object]) -> Batch:
+    def read(self, records: Sequence[object]) -> RecordBatch:
         """One row for each record."""
-        return _Columns(self, records, max_cells=None).rows()
+        return self._read(records, divisible=False)
 
-    def read_in_parts(self, records: Sequence[object]) -> Iterator[Batch]:
-        """As `read`, but in consecutive parts if records with unlike names need too much memory."""
+    def read_in_parts(self, records: Sequence[object]) -> Iterator[RecordBatch]:
+        """As `read`, but in consecutive parts if the records share few of their names."""
         try:
-            yield _Columns(self, records, _MAX_CELLS if len(records) > 1 else None).rows()
-        except _TooWideError:
+            yield self._read(records, divisible=len(records) > 1)
+        except TooSparseError:
             yield from self.read_in_parts(records[: len(records) // 2])
             yield from self.read_in_parts(records[len(records) // 2 :])
 
-
-class _Columns:
-    def __init__(self, reader: RecordReader, records: Sequence[Any], max_cells: int | None) -> None:
-        self.options, self.values, self.parents = reader.options, reader._values, reader._parents
-        self.learned = reader.learned
-        self.size, self.cells_left = len(records), max_cells or np.inf
-        self.roles = {*self.options.role_columns, *reader.clock.columns}
-        self.clock = reader.clock
-        parts_ignored = self.options.ignore if self.options.features is None else ()
-        self.ignored_objects = tuple(f"{name}." for name in parts_ignored)
-        self.features: dict[str, NDArray[np.float64]] = {}
-        self.named: dict[str, Sequence[Any]] = {}
-        self.problems: dict[int, str] = {}
-        self.left: dict[str, str] = {}
-        self.texts: dict[str, tuple[int, str]] = {}
+    def _read(self, records: Sequence[Any], divisible: bool) -> RecordBatch:
+        rules, options = self._rules, self._rules.options
+        fields = Fields(rules, len(records), role_names(options, self._context))
         if set(map(type, records)) - {dict}:
             for position, record in enumerate(records):
                 if not isinstance(record, dict):
                     found = _JSON_NAMES.get(type(record), "a number")
-                    self.problems[position] = f"found {found}, expected a JSON object"
+                    fields.refuse(position, f"found {found}, expected a JSON object")
             records = [record if isinstance(record, dict) else {} for record in records]
-        self.take_objects(records, "", 0)
-
-    def rows(self) -> Batch:
-        values = np.empty((self.size, len(self.features)))
-        for index, column in enumerate(self.features.values()):
-            values[:, index] = column
-        self.values.blank_sentinels(values)
-        rows = Batch(list(self.features), values, problems=self.problems, left=self.left)
-        rows.texts = self.texts
-        options, nothing = self.options, [None] * self.size
-        if options.key is not None:
-            rows.keys = read_keys(*(self.named.get(name, nothing) for name in options.keys))
-            if None in rows.keys:
-                keyless = (at for at, key in enumerate(rows.keys) if key is None)
-                for position in keyless:
-                    self.problems.setdefault(position, no_key(options.keys))
-        if self.clock.columns:
-            cells = clock_cells([self.named.get(name, nothing) for name in self.clock.columns])
-            self.clock.fill(rows, cells)
-            rows.times = list(self.named.get(options.time, nothing) if options.time else cells)
-        if options.label is not None:
-            rows.labels = self.values.labels(self.named.get(options.label, nothing))
-        if self.problems:
-            values[list(self.problems)] = np.nan
+        Flattener(rules, fields, len(records), divisible).take_records(records)
+        rows = fields.batch()
+        add_roles(rows, fields.cells, options, self._context, rules.values)
+        if options.pivot and not options.value:
+            _keep_values_alone(records, rows)
         return rows
 
-    def refuse(self, position: int, problem: str) -> None:
-        # Of several problems, the choice must not hang on the order of fields in the batch.
-        self.problems[position] = min(problem, self.problems.get(position, problem))
 
-    def refuse_where(self, at_fault: Any, problem: str) -> None:
-        for position in np.flatnonzero(at_fault).tolist():
-            self.refuse(position, problem)
-
-    def take_objects(self, objects: Sequence[dict[str, Any]], prefix: str, level: int) -> None:
-        if level > MAX_NESTING:
-            self.refuse_where(
-                list(map(bool, objects)), f"found over {MAX_NESTING} levels of nesting"
-            )
-            return
-        for leaf, column in self.columns(objects):
-            self.take(f"{prefix}{leaf}", leaf, column, level)
-
-    def columns(self, objects: Sequence[dict[str, Any]]) -> Iterator[tuple[str, Sequence[Any]]]:
-        if len(set(map(len, objects))) == 1 and len(objects[0]) > 1:
-            try:
-                fields = list(chain.from_iterable(map(itemgetter(*objects[0]), objects)))
-            except KeyError:
-                pass
-            else:
-                step = len(objects[0])
-                return ((leaf, fields[at::step]) for at, leaf in enumerate(objects[0]))
-        leaves = dict.fromkeys(chain.from_iterable(objects))
-        self.cells_left -= len(leaves) * self.size
-        if self.cells_left < 0:
-            raise _TooWideError
-        return ((leaf, [fields.get(leaf) for fields in objects]) for leaf in leaves)
-
-    def take(self, name: str, leaf: str, column: Sequence[Any], level: int) -> None:
-        ignored = name.startswith(self.ignored_objects)
-        reason = IGNORED if ignored else why_left(name, self.options, self.learned, leaf)
-        if name in self.roles:
-            earlier = self.named.setdefault(name, column)
-            if earlier is not column:  # Written both as "a.b" and as {"a": {"b": ...}}.
-                pairs = list(zip(earlier, column, strict=True))
-                self.refuse_where(
-                    [None not in pair for pair in pairs], f"found {quoted(name)} twice"
-                )
-                self.named[name] = [b if a is None else a for a, b in pairs]
-        types = set(map(type, column))
-        if types & {dict, list}:
-            unwanted = reason == IGNORED or name in self.roles or self.options.features
-            if name in self.parents or not unwanted:
-                self.take_nested(name, column, level)
-                if types <= {dict, list, type(None)}:
-                    return
-        if reason is None:
-            self.take_numbers(name, leaf, column, types)
-        else:
-            self.left[name] = reason
-
-    def take_nested(self, name: str, column: Sequence[Any], level: int) -> None:
-        objects = [value if type(value) is dict else {} for value in column]
-        for position, value in enumerate(column):
-            if type(value) is not list:
-                continue
-            if name in self.parents:
-                objects[position] = {str(index): item for index, item in enumerate(value)}
-            elif value and _is_reading(value[0]):
-                problem = f"field {quoted(name)}: {HOLDS_ROWS}; split the list, or ignore the field"
-                self.refuse(position, problem)
-            else:
-                self.left[name] = "list"
-        self.take_objects(objects, f"{name}.", level + 1)
-
-    def take_numbers(self, name: str, leaf: str, column: Sequence[Any], types: set[type]) -> None:
-        numbers = self.numbers(name, column, types)
-        if self.options.features is None and may_be_clock(leaf):
-            clock = [is_unix_time(number) for number in numbers.tolist()]
-            if any(clock):
-                numbers[clock] = np.nan
-                self.left[name] = TIME
-        if types - {float, int} and np.isnan(numbers).all():
-            self.left.setdefault(name, EMPTY)
-        elif name in self.features:
-            earlier = self.features[name]
-            self.refuse_where(~np.isnan(earlier + numbers), f"found {quoted(name)} twice")
-            self.features[name] = np.fmax(earlier, numbers)
-        else:
-            self.features[name] = numbers
-
-    def numbers(self, name: str, column: Sequence[Any], types: set[type]) -> NDArray[np.float64]:
-        if types <= _PLAIN:
-            try:
-                return np.fromiter(column, np.float64, self.size)
-            except OverflowError:
-                pass
-        if types == {str}:
-            distinct = {text: self.values.number(text) for text in set(column)}
-            numbers = list(map(distinct.__getitem__, column))
-        else:
-            numbers = list(map(self.values.number, column))
-        if self.options.features is None:
-            if str in types and None in numbers:
-                position = numbers.index(None)
-                self.left[name], self.texts[name] = TEXT, (position, str(column[position]))
-        elif None in numbers and name not in self.parents:
-            for position, value in enumerate(column):
-                if numbers[position] is None:
-                    problem = f"field {quoted(name)}: found {quoted(value)}, expected a number"
-                    self.refuse(position, problem)
-        return np.array(numbers, dtype=np.float64)
+def _keep_values_alone(records: Sequence[dict[str, Any]], rows: RecordBatch) -> None:
+    """Beside a field called `value`, the other numbers are flags, such as its quality."""
+    shapes = list(map(tuple, records))
+    sole = {
+        shape: [name for name in shape if words_of(name) in PLAIN_VALUE_NAMES]
+        for shape in set(shapes)
+    }
+    for value in {names[0] for names in sole.values() if len(names) == 1}:
+        others = [name != value and not name.startswith(f"{value}.") for name in rows.names]
+        rows.values[np.ix_([sole[shape] == [value] for shape in shapes], others)] = np.nan

@@ -6,6 +6,7 @@ import io
 import os
 import stat
 import sys
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,8 +19,7 @@ ENCODING_HINT = "name the file's encoding with --encoding, such as cp1252 or utf
 
 _READ_SIZE = 2**18
 _FOREIGN = {
-    b"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV",
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook; save it as .xlsx or CSV",
     b"BZh9": "bzip2 data; unpack it into a pipe with bzcat",
     b"\xfd7zX": "xz data; unpack it into a pipe with xzcat",
     b"\x28\xb5\x2f\xfd": "Zstandard data; unpack it into a pipe with zstdcat",
@@ -38,6 +38,7 @@ class Source:
         regular = self.status is not None and stat.S_ISREG(self.status.st_mode)
         self.size = self.status.st_size if self.status and regular else None
         self.share_read = 0.0
+        self.seconds_waited = 0.0  # for a pipe's bytes, after its first ones
         self.read_as: str | None = None  # What had to be detected, for the user to check.
         self.decimal: str | None = None
         self.notes: Callable[[], list[str]] = list  # Sentences on what was read so far.
@@ -83,14 +84,19 @@ class Source:
         """The bytes, unpacked, and an empty chunk at their end."""
         for mark, found in _FOREIGN.items():
             if self.starts_with(mark):
-                raise InputError(f"expected CSV, JSON Lines or Parquet, found {found}")
+                raise InputError(f"expected CSV, JSON Lines, Parquet or .xlsx, found {found}")
         # No text starts with gzip's first byte, and a pipe may not have sent the second yet.
         reader = gzip.GzipFile(fileobj=self.stream) if self.starts_with(b"\x1f") else self.stream
         try:
-            while chunk := reader.read1(_READ_SIZE):
+            chunk = reader.read1(_READ_SIZE)
+            while chunk:
                 if self.size:
                     self.share_read = self.stream.tell() / self.size
                 yield chunk
+                asked = time.monotonic()
+                chunk = reader.read1(_READ_SIZE)
+                if self.size is None:
+                    self.seconds_waited += time.monotonic() - asked
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(f"the gzip data is damaged or cut short ({error})") from None
         yield b""

@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_KEY_LENGTH = 1000
+MAX_NAME_LENGTH = 1000
 
 _MISSING = (
     *("", "?", "-", "--", "---", "na", "n/a", "null", "none", "nil", "missing", "<na>", "\\n"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
 _WORDS = {**dict.fromkeys(_MISSING, math.nan), "true": 1.0, "false": 0.0}
+_SWITCHES = {"on": 1.0, "off": 0.0, "yes": 1.0, "no": 0.0}
 # No-break spaces and the padding of fixed-width exports, which would split one key in two.
 _UNSEEN = str.maketrans("\u00a0\u202f\0", "   ")
 _LABELS = {
@@ -36,7 +38,8 @@ def floats(cells: Sequence[str]) -> NDArray[np.float64]:
 class ValueReader:
     """Turns values into numbers, with the user's markers for a missing value."""
 
-    def __init__(self, missing_values: Sequence[str | float] = ()) -> None:
+    def __init__(self, missing_values: Sequence[str | float] = (), switches: bool = True) -> None:
+        self._switches = _SWITCHES if switches else {}
         self._words = dict(_WORDS)
         self._sentinels: list[float] = []
         for marker in missing_values:
@@ -48,6 +51,15 @@ class ValueReader:
     def word(self, text: str) -> float | None:
         """NaN for a missing-value marker, 1 and 0 for true and false, otherwise None."""
         return self._words.get(text.strip().lower())
+
+    def switch(self, text: str) -> float | None:
+        """1 for ON and Yes, 0 for OFF and No, otherwise None."""
+        return self._switches.get(text.strip().lower())
+
+    def reading(self, value: object) -> float | None:
+        """As `number`, and the state of a switch."""
+        number = self.number(value)
+        return self.switch(value) if number is None and isinstance(value, str) else number
 
     def number(self, value: object) -> float | None:
         """The value as a float, NaN if it is missing, or None if it is not a number."""
@@ -78,7 +90,7 @@ class ValueReader:
         return _LABELS.get(str(value).strip().lower()) if number is None else number
 
 
-def read_keys(*columns: Sequence[object]) -> list[str | None]:
+def read_keys(columns: Sequence[Sequence[object]]) -> list[str | None]:
     """Keys as text, so that 7 and "7" share a model. None where a part of one is not usable."""
     if len(columns) == 1:
         return read_names(columns[0])
@@ -91,6 +103,15 @@ def _composite_key(parts: Sequence[str | None]) -> str | None:
     escaped = [part.replace("\\", "\\\\").replace("|", "\\|") for part in parts if part]
     key = "|".join(escaped)
     return key if len(escaped) == len(parts) and len(key) <= MAX_KEY_LENGTH else None
+
+
+def read_tags(columns: Sequence[Sequence[object]]) -> list[str | None]:
+    """The parts that each record has, between dots. None where it has none."""
+    if len(columns) == 1:
+        return read_names(columns[0])
+    rows = list(zip(*map(read_names, columns), strict=True))
+    tags = {parts: ".".join(filter(None, parts)) or None for parts in set(rows)}
+    return list(map(tags.__getitem__, rows))
 
 
 def read_names(column: Sequence[object]) -> list[str | None]:

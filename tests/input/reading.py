@@ -2,11 +2,13 @@
 
 import io
 import math
+import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 
 from streamdepth.config.input import InputOptions
 from streamdepth.input.reading import read_rows
-from streamdepth.input.source import Source
+from streamdepth.input.source import Source, open_source
 
 
 class Pipe(io.RawIOBase):
@@ -32,7 +34,9 @@ def batches(pieces, **options):
 
 def gather(all_rows):
     """The batches as plain lists, with one dict of present values for each row."""
-    table = SimpleNamespace(rows=[], problems={}, lines=[], keys=[], times=[], labels=[], left={})
+    table = SimpleNamespace(
+        rows=[], problems={}, lines=[], keys=[], times=[], labels=[], left={}, clock=[], offsets=[]
+    )
     for rows in all_rows:
         table.problems |= {len(table.rows) + at: why for at, why in rows.problems.items()}
         for values in rows.values.tolist():
@@ -42,7 +46,21 @@ def gather(all_rows):
         table.keys += rows.keys or [None] * len(rows.values)
         table.times += rows.times or [None] * len(rows.values)
         table.labels += [] if rows.labels is None else rows.labels.tolist()
+        for found, given in ((table.clock, rows.clock), (table.offsets, rows.utc_offsets)):
+            numbers = [math.nan] * len(rows.values) if given is None else given.tolist()
+            found += [None if math.isnan(number) else number for number in numbers]
         table.left |= rows.left
+    return table
+
+
+def read_file(content, learned=(), **options):
+    """From a file, in which the reader may look ahead. `notes` are those of the summary."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "log")
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        with open_source(str(path)) as source:
+            table = gather(read_rows(source, InputOptions(**options), frozenset(learned)))
+    table.notes = "\n".join(source.notes())
     return table
 
 
@@ -53,6 +71,6 @@ def read(content, **options):
     for size in (1, 7, 64) if len(data) < 5000 else (997,):
         pieces = (data[start : start + size] for start in range(0, len(data), size))
         cut = gather(batches(pieces, **options))
-        for field in ("rows", "problems", "lines", "keys", "times"):
+        for field in ("rows", "problems", "lines", "keys", "times", "clock", "offsets"):
             assert getattr(cut, field) == getattr(whole, field), f"{field}, in pieces of {size}"
     return whole

@@ -78,7 +78,7 @@ def test_missing_values():
 @pytest.mark.parametrize(
     ("line", "problem"),
     [
-        (b"10:01,n.a.,2,", 'column "a": found "n.a.", expected a number; list it under input.miss'),
+        (b"10:01,n.a.,,", 'column "a": found "n.a.", expected a number; list it under input.miss'),
         (b'10:01,"1,5",2,', 'set input.decimal to ","'),
         (b"10:01,1", "found 2 cells, expected 4"),
         (b"10:01,1,2,x,3", "found 5 cells, expected 4"),

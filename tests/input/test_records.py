@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import ConfigError, InputError
 from streamdepth.input.names import kind_of
+from streamdepth.input.nesting import MAX_FIELDS
 from streamdepth.input.records import RecordReader, decode
 from tests.input.reading import gather
 
@@ -21,7 +22,7 @@ def test_what_becomes_a_feature():
         "open": True,
         "as_text": " 2.5",
         "huge": -(10**400),
-        "motor": {"amps": 1.5, "id": 7, "state": "on"},
+        "motor": {"amps": 1.5, "id": 7, "state": "idle", "fan": "ON"},
         "gone": None,
         "marked": -200,
         "tags": ["a"],
@@ -30,7 +31,14 @@ def test_what_becomes_a_feature():
     }
     table = read([record], missing_values=[-200])
     assert table.rows == [
-        {"whole": 3, "open": 1, "as_text": 2.5, "huge": -math.inf, "motor.amps": 1.5}
+        {
+            "whole": 3,
+            "open": 1,
+            "as_text": 2.5,
+            "huge": -math.inf,
+            "motor.amps": 1.5,
+            "motor.fan": 1,
+        }
     ]
     assert table.left == {
         "motor.id": "identifier",
@@ -78,7 +86,7 @@ def test_bad_json_is_an_input_error(text):
         decode(text)
 
 
-NAMES = st.sampled_from(["a", "b", "a.b", "k", "t", "id", "0"])
+NAMES = st.sampled_from(["a", "b", "a.b", "k", "K", "A", "t", "id", "0"])
 SCALARS = st.sampled_from([None, True, 0, 1, 2.5, 1.7e9, 10**400, math.nan, "1", "x", "NA", ""])
 VALUES = st.recursive(
     SCALARS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner), max_leaves=4
@@ -98,10 +106,36 @@ def test_a_record_reads_the_same_in_any_company(records, options):
     assert together.problems == alone.problems
 
 
+def test_names_match_as_in_a_table_unless_the_state_is_of_format_1():
+    records = [{"pump": 1, "Set Point": 2, "a": "ON"}, {"PUMP": 2, "Pump": 3, "set  point": 4}]
+    options = InputOptions(key="Pump", ignore=["set point"])
+    table = gather([RecordReader(options).read(records)])
+    assert (table.keys, table.rows) == (["1", "3"], [{"a": 1}, {"PUMP": 2}])
+    released = gather([RecordReader(options, format_1=True).read(records)])
+    assert (released.keys, released.rows) == ([None, "3"], [{}, {"PUMP": 2, "set  point": 4}])
+
+
+def test_a_composite_key_keeps_its_parts_apart():
+    records = [{"a": "x|y", "b": "z"}, {"a": "x", "b": "y|z"}, {"a": "x", "b": 7}, {"a": "x"}]
+    table = read(records, key=["a", "b"])
+    assert table.keys == ["x\\|y|z", "x|y\\|z", "x|7", None]
+    assert list(table.problems) == [3]
+
+
+@pytest.mark.parametrize("format_1", [False, True])
+def test_a_record_past_a_limit_is_refused(format_1):
+    wide = {f"f{n}": n for n in range(MAX_FIELDS // 2)}
+    records = [{"a": 1}, {"x" * 1001: 1}, {"a": 1, "b": wide | {"c": wide}}, {"x" * 1000: 2}]
+    table = gather(RecordReader(InputOptions(), format_1=format_1).read_in_parts(records))
+    assert table.rows == [{"a": 1}, {}, {}, {"x" * 1000: 2}]
+    assert "over 1,000 characters" in table.problems[1]
+    assert "over 10,000 fields" in table.problems[2]
+
+
 def test_records_with_unlike_names_are_read_in_parts_of_bounded_size():
-    records = [{f"sensor{n}_x": n} for n in range(2100)]
+    records = [{f"sensor{n}_x": n} for n in range(700)]
     parts = list(RecordReader(InputOptions()).read_in_parts(records))
-    assert max(part.values.size for part in parts) <= 4_000_000
+    assert max(part.values.size for part in parts) <= 40_000
     assert gather(parts).rows == records
 
 

@@ -71,7 +71,8 @@ def _kind(name: str) -> str | None:
 def _is_pair(date: str, time: str, cells: Mapping[str, Any]) -> bool:
     day, hour = cells[date], cells[time]
     if (loosely(date), loosely(time)) == ("date", "time"):
-        return not is_date_or_time(hour) and not as_number(hour) > 1 and not _has_time(day)
+        dated = is_date_or_time(hour) and not is_time_of_day(hour)
+        return not dated and not as_number(hour) > 1 and not _has_time(day)
     return is_time_of_day(hour) and is_date_or_time(day) and ":" not in day
 
 

@@ -33,7 +33,7 @@ def is_time_of_day(cell: object) -> bool:
     """Whether the cell is like 7:05, 18.00.00 or 07:05:00 PM, and has no date."""
     if not isinstance(cell, str) or not _TIME_OF_DAY.match(cell):
         return False
-    return not _NUMBER.fullmatch(cell) and not re.search(r"\d[-/.]\d+[-/.]\d{4}", cell)
+    return not _NUMBER.fullmatch(cell) and not re.search(r"\d[-/.]\d+[-/.](\d{4}|\d\d )", cell)
 
 
 def joined(dates: Sequence[Any], times: Sequence[Any]) -> list[Any]:
@@ -60,6 +60,14 @@ def _serial_sum(date: object, time: object) -> float | None:
     return days + part if numbers.is_serial(days) and part <= 1 else None
 
 
+class Timestamps(list[Any]):
+    """Times as text, from a format that has them as numbers too."""
+
+    def __init__(self, texts: Sequence[Any], clock: Floats, utc_offsets: Floats) -> None:
+        super().__init__(texts)
+        self.clock, self.utc_offsets = clock, utc_offsets
+
+
 class ClockReader:
     """Reads one clock, in order. `independent` records are each read without regard to others."""
 
@@ -75,9 +83,12 @@ class ClockReader:
     def fill(self, rows: Batch, cells: Sequence[Any]) -> None:
         """Set the rows' clock and offsets from a cell for each."""
         clock, offsets = np.empty((2, len(cells)))
-        for start in range(0, len(cells), _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
-            clock[part], offsets[part] = self._read(cells[part])
+        if isinstance(cells, Timestamps):
+            clock, offsets = cells.clock, cells.utc_offsets
+        else:
+            for start in range(0, len(cells), _ROWS_AT_ONCE):
+                part = slice(start, start + _ROWS_AT_ONCE)
+                clock[part], offsets[part] = self._read(cells[part])
         unreadable = np.isnan(clock)
         offsets[unreadable] = np.nan
         rows.clock, rows.utc_offsets = clock, offsets

@@ -23,7 +23,11 @@ _ZERO, _COLON = ord("0"), ord(":")
 _DOTTED_TIME = re.compile(r"(?<=\d[ T_])(\d\d?)([.-])(\d\d)(?:\2(\d\d))?(?![\d/])")
 _NUMERIC_DATE = re.compile(r"(?<![\d:./])(?<!\d-)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)\.?")
 # "GMT+1" means east to people, but west to the library. The rest is punctuation that it refuses.
-_NOISE = re.compile(r"(GMT|UTC) ?(?=[-+]\d)|\(.*\)|(?<=.)\[.*\]|[][@_'=\"]|(?<=\d{4}):(?=\d\d:)")
+_NOISE = re.compile(
+    r"(GMT|UTC) ?(?=[-+]\d)|(?<=[-+]\d{4}) [A-Z]+$|\(.*\)|(?<=.)\[.*\]|[][@_'=\"]"
+    r"|(?<=\d{4}):(?=\d\d:)|(?<=\d\d:\d\d:\d\d):0+"
+)
+_CJK_DATE = re.compile(r"(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]")
 _TWELVE_HOURS = re.compile(r"(?<![a-z])[ap]\.?m\b", re.IGNORECASE)
 _NO_DATE = datetime(1, 1, 1)
 
@@ -84,7 +88,7 @@ def _lift_time_of_day(window: NDArray[np.uint32]) -> NDArray[np.float64]:
     is_time &= (window[0] != ord("-")) | ~taken[1] | (window[6] == _COLON)  # or else an offset
     taken[[0, 3, 6, 9]] = False
     taken[7:9] &= taken[7] & taken[8] & (window[6] == _COLON)
-    taken[10] &= taken[8] & ((window[9] == ord(".")) | (window[9] == ord(",")))
+    taken[10] &= taken[8] & np.isin(window[9], list(b".,:"))
     for decimal in range(11, len(window)):
         taken[decimal] &= taken[decimal - 1]
     taken &= is_time
@@ -105,7 +109,7 @@ def numeric_date_mark(text: str) -> str | None:
 @functools.lru_cache(maxsize=4096)
 def parse(text: str, order: Order) -> Moment:
     """One text, which must have a year. A zone's name other than UTC gives no offset."""
-    text = text.strip()
+    text = _CJK_DATE.sub(r"\1-\2-\3 ", text).strip()
     if date := _NUMERIC_DATE.search(text):
         first, second, last = date[1], date[3], date[4]
         year, month, day = {

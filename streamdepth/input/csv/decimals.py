@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamdepth.errors import InputError
+from streamdepth.input.csv.units import split_unit
 from streamdepth.input.names import quoted
 from streamdepth.input.values import ValueReader, floats
 
@@ -55,6 +56,7 @@ class Decimals:
         for cell in cells:
             if "." not in cell and "," not in cell:
                 continue
+            cell = (split_unit(cell) or [cell])[0]
             either = _EITHER.fullmatch(cell.strip())
             if either and not (either[1] == "." and self._delimiter == ","):
                 doubtful = either if doubtful is None or either[1] == "," else doubtful
@@ -92,12 +94,10 @@ class Decimals:
         texts = [position for position, number in enumerate(numbers) if number is None]
         return np.array(numbers, dtype=np.float64), texts
 
-    def remedy(self, cell: str) -> str:
-        """What to do about a cell that is not a number."""
+    def other_mark(self, cell: str) -> str | None:
+        """The decimal mark by which a cell that was not read would be a number."""
         other = _OTHER[self.mark]
-        if parse_number(cell, other) is not None:
-            return f"set input.decimal to {quoted(other)} if that is the decimal mark"
-        return "list it under input.missing_values, or leave the column out with --ignore"
+        return None if parse_number(cell, other) is None else other
 
     def _read_cell(self, cell: str) -> float | None:
         if self.mark == ".":

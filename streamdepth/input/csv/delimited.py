@@ -6,13 +6,12 @@ from itertools import chain, repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdepth.batch import Batch
-from streamdepth.input.clock.columns import clock_cells, find_clock
 from streamdepth.input.columns import distinct_names, match_names, unnamed
-from streamdepth.input.context import ReadContext
+from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.csv.decimals import Decimals
-from streamdepth.input.csv.grid import Gridder
-from streamdepth.input.csv.layout import Layout
+from streamdepth.input.csv.layout import CsvLayout
+from streamdepth.input.csv.sensors import SensorColumn
+from streamdepth.input.csv.table import TableSplitter
 from streamdepth.input.names import (
     COUNTER,
     EMPTY,
@@ -23,117 +22,123 @@ from streamdepth.input.names import (
     quoted,
     why_left,
 )
-from streamdepth.input.records import no_key
-from streamdepth.input.values import ValueReader, read_keys
-
-_NUMBER = "number"
+from streamdepth.input.roles import add_roles
+from streamdepth.input.values import ValueReader, read_tags
 
 
 class DelimitedReader:
     """Reads the lines from the first data row on.
 
-    A column's first value says what it holds. Text in a column of numbers spoils the row; a
-    column that began with text is still taken if numbers follow, and its text counts as missing.
+    Text among a sensor's readings counts as missing. It spoils the row only if that has no
+    reading left, or if it is a number by the other decimal mark.
     """
 
-    def __init__(self, layout: Layout, context: ReadContext) -> None:
-        options, learned = context.options, context.learned
+    def __init__(self, layout: CsvLayout, context: ReadContext) -> None:
         header = list(layout.header or [""] * len(layout.first_row))
         if layout.header and any(layout.first_row[len(header) :]):
             header.insert(0, "")  # R writes no heading over its row names.
-        self._names = distinct_names(header)
-        self._options = options = match_names(options, self._names, learned)
-        self._left = {
-            name: why for name in self._names if (why := why_left(name, options, learned))
-        }
-        if (
-            layout.header
-            and not header[0]
-            and options.features is None
-            and unnamed(0) not in learned
-        ):
+        self._names, self._context = distinct_names(header), context
+        first_row = dict(zip(self._names, chain(layout.first_row, repeat("")), strict=False))
+        options = context.start_table(match_names(context.options, self._names), first_row)
+        self._options, self._clock = options, context.clock.columns
+        learned = frozenset() if options.pivot else context.learned
+        self._left = {n: why for n in self._names if (why := why_left(n, options, learned))}
+        for name in self._clock:
+            self._left.setdefault(name, TIME)
+        asked_for = {*(options.features or learned), options.value}
+        if layout.header and not header[0] and unnamed(0) not in asked_for:
             self._left.setdefault(unnamed(0), COUNTER)
         self._nameless = {name for name, cell in zip(self._names, header, strict=True) if not cell}
-        first_row = dict(zip(self._names, chain(layout.first_row, repeat("")), strict=False))
-        self._clock = find_clock(first_row, options.time, {*(options.features or ()), *learned})
-        context.clock.columns = self._clock
-        self._wanted = [name for name in self._names if name not in self._left]
         roles = [self._names.index(name) for name in options.role_columns]
         timed = self._names[0] in self._clock
-        self._gridder = Gridder(layout, len(header), roles, timed, options)
+        self._splitter = TableSplitter(layout, len(header), roles, timed, options)
         self._values = ValueReader(options.missing_values)
-        self._context = context
-        self._began = dict.fromkeys(options.features or learned, _NUMBER)
         self._decimals = Decimals(options.decimal, layout.delimiter, self._values)
+        self._sensors = {
+            name: SensorColumn(name, self._decimals, self._values, context.notes)
+            for name in self._names
+            if name not in self._left
+        }
+        for name in asked_for & self._sensors.keys():
+            self._sensors[str(name)].began_with_text = False
+        self._unchecked = {
+            name
+            for name in self._sensors.keys() - asked_for
+            if may_be_clock(name) or name == unnamed(0)
+        }
 
-    def read(self, block: Sequence[str], final: bool = False) -> Batch:
+    def read(self, block: Sequence[str], final: bool = False) -> RecordBatch:
         """The rows that `block` completes."""
-        grid = self._gridder.add(block, final)
-        rows = Batch([], np.empty((len(grid.lines), 0)), problems=grid.problems, lines=grid.lines)
-        if not grid.lines:
+        table = self._splitter.add(block, final)
+        size = len(table.lines)
+        rows = RecordBatch([], np.empty((size, 0)), problems=table.problems, lines=table.lines)
+        if not size:
             return rows
-        columns = dict(zip(self._names, grid.columns, strict=True))
-        self._find_decimal_mark(columns, grid.lines)
-        rows.left = dict(self._left)
-        numbers = {name: self._numbers(name, columns[name], rows) for name in self._wanted}
-        features = {name: column for name, column in numbers.items() if column is not None}
-        if features:
-            rows.names, rows.values = list(features), np.column_stack(list(features.values()))
-        self._add_roles(columns, rows)
-        rows.values[list(rows.problems)] = np.nan
+        columns = dict(zip(self._names, table.columns, strict=True))
+        self._find_decimal_mark(columns, table.lines)
+        self._add_features(columns, table.lines, rows)
+        add_roles(rows, columns, self._options, self._context, self._values)
+        if rows.times is not None:
+            rows.times = [str(time or "").strip() or None for time in rows.times]
         return rows
 
     def _find_decimal_mark(
         self, columns: Mapping[str, Sequence[str]], lines: Sequence[int]
     ) -> None:
-        for line, *cells in zip(lines, *(columns[name] for name in self._wanted), strict=True):
+        for line, *cells in zip(lines, *(columns[name] for name in self._sensors), strict=True):
             if self._decimals.settled:
                 break
             self._decimals.look_at(cells, line)
         self._context.decimal = self._decimals.mark
 
-    def _numbers(self, name: str, column: Sequence[str], rows: Batch) -> NDArray[np.float64] | None:
-        """The column as a feature, or None if it is not one. Notes what is amiss in `rows`."""
-        numbers, texts = self._decimals.read(column)
-        self._values.blank_sentinels(numbers)
-        present = np.flatnonzero(~np.isnan(numbers))
-        if name not in self._began and (texts or len(present)):
-            if len(present) and not (texts and texts[0] < present[0]):
-                self._began[name] = self._kind(name, numbers[present[0]])
-            else:
-                self._began[name] = TEXT
-        began = self._began.get(name, EMPTY)
-        if began == _NUMBER:
-            for position in texts:
-                cell = column[position]
-                found = f"found {quoted(cell.strip())}, expected a number"
-                problem = f"column {quoted(name)}: {found}; {self._decimals.remedy(cell)}"
-                rows.problems.setdefault(position, problem)
-        elif began == TEXT and texts:
-            rows.texts[name] = (texts[0], column[texts[0]].strip())
-        if began == _NUMBER or (began == TEXT and len(present)):
-            return numbers
-        if began != EMPTY or name not in self._nameless:
-            rows.left[name] = TIME if name in self._clock else began
-        return None
+    def _add_features(
+        self, columns: Mapping[str, Sequence[str]], lines: Sequence[int], rows: RecordBatch
+    ) -> None:
+        pivots = [columns[name] for name in self._options.pivots]
+        tags = read_tags(pivots) if pivots else None
+        features: dict[str, NDArray[np.float64]] = {}
+        faults: dict[int, str] = {}  # position -> the first sensor with text there
+        for name, sensor in list(self._sensors.items()):
+            numbers, texts = sensor.read(columns[name], lines, tags)
+            empty = np.isnan(numbers).all()
+            if not empty and self._holds_unix_times(name, numbers):
+                continue
+            if texts:
+                rows.texts[name] = texts[0], columns[name][texts[0]].strip()
+            if sensor.began_with_text is False:
+                faults = dict.fromkeys(texts, name) | faults
+                self._refuse_other_mark(name, columns[name], texts, rows)
+            if sensor.began_with_text is False or not empty:
+                features[name] = numbers
+            elif sensor.began_with_text or name not in self._nameless:
+                rows.left[name] = TEXT if sensor.began_with_text else EMPTY
+        rows.left = self._left | rows.left
+        if features:
+            rows.names, rows.values = list(features), np.column_stack(list(features.values()))
+        if faults and tags is None:
+            blank = np.isnan(rows.values).all(axis=1)
+            for at in (at for at in faults if blank[at]):
+                remedy = "list it under input.missing_values, or leave the column out with --ignore"
+                rows.problems.setdefault(at, _problem(faults[at], columns[faults[at]][at], remedy))
 
-    def _kind(self, name: str, first: float) -> str:
-        if is_unix_time(first) and (may_be_clock(name) or name == unnamed(0)):
-            return TIME
-        # A column that a restored model lacks may have held text before, or have been ignored.
-        return TEXT if self._context.learned else _NUMBER
+    def _holds_unix_times(self, name: str, numbers: NDArray[np.float64]) -> bool:
+        if name not in self._unchecked:
+            return False
+        self._unchecked.remove(name)
+        if is_unix_time(numbers[~np.isnan(numbers)][:1]).all():
+            self._left[name] = TIME
+            del self._sensors[name]
+        return name in self._left
 
-    def _add_roles(self, columns: Mapping[str, Sequence[str]], rows: Batch) -> None:
-        options = self._options
-        if options.key is not None:
-            rows.keys = read_keys(*(columns[name] for name in options.keys))
-            for position, key in enumerate(rows.keys):
-                if key is None:
-                    rows.problems.setdefault(position, no_key(options.keys))
-        if self._clock:
-            cells = clock_cells([columns[name] for name in self._clock])
-            self._context.clock.fill(rows, cells)
-            written = cells if options.time is None else columns[options.time]
-            rows.times = [str(time or "").strip() or None for time in written]
-        if options.label is not None:
-            rows.labels = self._values.labels(columns[options.label])
+    def _refuse_other_mark(
+        self, name: str, cells: Sequence[str], texts: list[int], rows: RecordBatch
+    ) -> None:
+        marks = {cell: self._decimals.other_mark(cell) for cell in {cells[at] for at in texts}}
+        for at in texts:
+            if mark := marks[cells[at]]:
+                remedy = f"set input.decimal to {quoted(mark)} if that is the decimal mark"
+                rows.problems.setdefault(at, _problem(name, cells[at], remedy))
+
+
+def _problem(name: str, cell: str, remedy: str) -> str:
+    return f"column {quoted(name)}: found {quoted(cell.strip())}, expected a number; {remedy}"

@@ -11,6 +11,7 @@ from functools import cached_property
 from streamdepth.config.input import InputOptions
 from streamdepth.input.csv.decimals import parse_number
 from streamdepth.input.csv.splitting import is_comment, split_line
+from streamdepth.input.csv.units import split_unit
 from streamdepth.input.names import TIME, kind_of
 from streamdepth.input.values import ValueReader
 
@@ -27,7 +28,7 @@ _UNIT = re.compile(r"[(\[].*[)\]]")
 
 
 @dataclass(frozen=True)
-class Layout:
+class CsvLayout:
     """How to read a table. Lines count from 1."""
 
     delimiter: str
@@ -68,18 +69,27 @@ def _find_delimiter(line: str, above: str) -> str:
 class _Line:
     """One line, split by one delimiter."""
 
-    def __init__(self, text: str, number: int, delimiter: str, values: ValueReader) -> None:
+    def __init__(
+        self, text: str, number: int, delimiter: str, values: ValueReader, above: str
+    ) -> None:
         self.number, self._values, self.comment = number, values, is_comment(text)
         if self.comment and text[1:2] != delimiter.strip(" "):
             text = text.lstrip("# ")
         self.cells = split_line(text, delimiter)
+        self._is_second = bool(above) and len(split_line(above, delimiter)) == len(self.cells)
         self.filled = [cell for cell in self.cells if cell]
         self.reach = max((at + 1 for at, cell in enumerate(self.cells) if cell), default=0)
 
     @cached_property
     def readings(self) -> int:
         """How many cells are numbers, dates or markers of a missing value."""
-        return sum(map(self._is_reading, self.filled))
+        others = [cell for cell in self.filled if not self._is_reading(cell)]
+        # Names look like this too ("No", "10 m"), but not all of them, under another such line.
+        if self._is_second and all(
+            split_unit(c) or self._values.switch(c) is not None for c in others
+        ):
+            return len(self.filled)
+        return len(self.filled) - len(others)
 
     def _is_reading(self, cell: str) -> bool:
         # A dash stands for "no unit" as often as for "no value".
@@ -106,13 +116,12 @@ class LayoutFinder:
 
     def __init__(self, options: InputOptions) -> None:
         self._options, self._values = options, ValueReader(options.missing_values)
-        named = (*options.role_columns, *(options.features or ()))
-        self._named = {name.casefold() for name in named}
+        self._named = {name.casefold() for _, name in options.needed}
         self._texts: dict[int, str] = {}
         self._split: dict[tuple[int, str], _Line] = {}
-        self.likeliest: Layout | None = None
+        self.likeliest: CsvLayout | None = None
 
-    def add(self, text: str, number: int) -> Layout | None:
+    def add(self, text: str, number: int) -> CsvLayout | None:
         """The layout, if this line settles it. At the end of the input, `likeliest` stands."""
         if self.likeliest and number > self.likeliest.first_line + PATIENCE:
             return self.likeliest
@@ -128,7 +137,7 @@ class LayoutFinder:
             return self._consider(line, delimiter)
         if not self._header_line:
             return self._layout(None, line, delimiter)
-        header = self._line(self._header_line, delimiter)
+        header = self._line(max(n for n in self._texts if n <= self._header_line), delimiter)
         return self._layout(header, line, delimiter) if line.readings else None
 
     @property
@@ -137,11 +146,12 @@ class LayoutFinder:
 
     def _line(self, number: int, delimiter: str) -> _Line:
         if (number, delimiter) not in self._split:
-            line = _Line(self._texts[number], number, delimiter, self._values)
+            above = self._texts.get(max((n for n in self._texts if n < number), default=0), "")
+            line = _Line(self._texts[number], number, delimiter, self._values, above)
             self._split[number, delimiter] = line
         return self._split[number, delimiter]
 
-    def _consider(self, line: _Line, delimiter: str) -> Layout | None:
+    def _consider(self, line: _Line, delimiter: str) -> CsvLayout | None:
         header = self._best_header(line, delimiter) if line.readings else None
         if line.is_names and (header is None or not line.readings or header.reach < line.reach):
             if self.likeliest and line.reach > 1:
@@ -162,7 +172,7 @@ class LayoutFinder:
             self.likeliest = layout
         return None
 
-    def _first_line(self, layout: Layout) -> int:
+    def _first_line(self, layout: CsvLayout) -> int:
         """Rows that were too empty or too torn to settle anything are rows all the same."""
         first = layout.first_line
         for number in reversed(self._texts):
@@ -214,7 +224,7 @@ class LayoutFinder:
         return any(cell.casefold() in self._named for cell in line.filled)
 
     @staticmethod
-    def _layout(header: _Line | None, row: _Line, delimiter: str) -> Layout:
+    def _layout(header: _Line | None, row: _Line, delimiter: str) -> CsvLayout:
         if header is None:
-            return Layout(delimiter, None, None, row.cells, row.number)
-        return Layout(delimiter, header.cells, header.number, row.cells, row.number)
+            return CsvLayout(delimiter, None, None, row.cells, row.number)
+        return CsvLayout(delimiter, header.cells, header.number, row.cells, row.number)

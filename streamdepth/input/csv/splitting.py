@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any
@@ -13,6 +13,10 @@ MAX_LINES_IN_ROW = 100
 
 _NUMERIC = re.compile(r"\s*-?\d[\d.,]*\s*")
 _COMMENT = re.compile(r"#(\s|#|$)|```")
+_OPEN_CELL = re.compile(r'(?:^|[,;\t|]) *"(?:[^"]|"")*$')
+_CLOSING = re.compile(r'(?:[^"]|"")*" *(?=[,;\t|]|$)')
+_QUOTED = re.compile(r'(?:^|(?<=[,;\t|])) *"(?:[^"]|"")*"(?!")')
+_LINES_IN_NAME = 5
 
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Any:
@@ -26,6 +30,28 @@ def split_line(line: str, delimiter: str) -> list[str]:
     except csv.Error:
         return [line]
     return [cell.strip() for cell in cells]
+
+
+def whole_rows(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Numbered lines, joined where a quoted cell runs on, before the delimiter is known."""
+    held: list[tuple[int, str]] = []
+    unclosed = 0
+    for number, line in lines:
+        closing = _CLOSING.match(line) if held else None
+        if held and not closing:
+            unclosed += 1
+            if unclosed < _LINES_IN_NAME and '"' not in line.replace('""', ""):
+                held.append((number, line))
+                continue
+            yield from held  # It was a stray quote.
+            held = []
+        held.append((number, line))
+        rest, unclosed = line[closing.end() if closing else 0 :], 0
+        is_table = not is_comment(line) and not line.lstrip().startswith(("{", "["))
+        if not (closing or is_table) or not _OPEN_CELL.search(_QUOTED.sub("x", rest)):
+            yield held[0][0], "\n".join(text for _, text in held)
+            held = []
+    yield from held
 
 
 def is_comment(line: str) -> bool:

@@ -6,17 +6,27 @@ from dataclasses import dataclass
 
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError
-from streamdepth.input.csv.layout import Layout, is_date, is_number
+from streamdepth.input.csv.layout import CsvLayout, is_date, is_number
 from streamdepth.input.csv.splitting import Cells, RowSplitter, is_comment
+from streamdepth.input.csv.units import split_unit
 from streamdepth.input.names import TIME, kind_of, quoted
 from streamdepth.input.source import is_undecoded, undecoded
+from streamdepth.input.values import ValueReader
 
 _TOTALS = ("total", "totals", "sum", "average", "mean")
 _LINES_TO_DOUBT_HEADER = 20
+_MOST_SETTINGS = 500
+_ANNOTATION = re.compile(r"#[a-z]+")
+
+
+class LaterHeaderError(InputError):
+    """What was taken for rows seems to be a title. It `is_sure` if those were settings."""
+
+    line, is_sure = 0, False
 
 
 @dataclass
-class Grid:
+class TextTable:
     """A row with a problem has only empty cells."""
 
     columns: Sequence[Sequence[str]]
@@ -24,15 +34,16 @@ class Grid:
     problems: dict[int, str]  # by position
 
 
-class Gridder:
+class TableSplitter:
     """`needed` are columns that no row may lack; `timed` says that the first one holds times."""
 
     def __init__(
-        self, layout: Layout, width: int, needed: list[int], timed: bool, options: InputOptions
+        self, layout: CsvLayout, width: int, needed: list[int], timed: bool, options: InputOptions
     ) -> None:
         self._layout, self._width, self._timed, self._options = layout, width, timed, options
         self._splitter = RowSplitter(layout.delimiter, layout.first_line, width)
         self._last_doubted = layout.first_line + _LINES_TO_DOUBT_HEADER
+        self._settings: set[str] | None = set()  # While each row starts with a word of its own.
         self._heading = layout.header[0] if layout.header else None
         # Loggers leave out empty cells at the end of a row, but a row without its numbers is torn.
         numbers = [at for at, cell in enumerate(layout.first_row) if is_number(cell)]
@@ -43,13 +54,14 @@ class Gridder:
             rf"\n(?=[^\S\n]*(?:[#`\n]|(?:{words})[^\S\n]*\n))", re.IGNORECASE
         )
 
-    def add(self, block: Sequence[str], final: bool) -> Grid:
+    def add(self, block: Sequence[str], final: bool) -> TextTable:
         """The rows that `block` completes."""
         first = self._splitter.next_line
-        columns = self._splitter.plain_columns(block) if first > self._last_doubted else None
+        doubting = first <= self._last_doubted or self._settings is not None
+        columns = self._splitter.plain_columns(block) if not doubting else None
         if columns and not self._needs_tidying(block, columns[0]):
             self._splitter.next_line += len(block)
-            return Grid(columns, range(first, first + len(block)), {})
+            return TextTable(columns, range(first, first + len(block)), {})
         return self._tidy(self._splitter.split(block, final))
 
     def _needs_tidying(self, block: Sequence[str], first_cells: Sequence[str]) -> bool:
@@ -63,7 +75,7 @@ class Gridder:
                 return True
         return False
 
-    def _tidy(self, cells: Cells) -> Grid:
+    def _tidy(self, cells: Cells) -> TextTable:
         rows: list[list[str]] = []
         lines, problems, width = [], {}, self._width
         for row, line in zip(cells.rows, cells.lines, strict=True):
@@ -74,19 +86,22 @@ class Gridder:
                 problems[len(rows)], row = problem, []
             rows.append(row if len(row) == width else (row + [""] * width)[:width])
             lines.append(line)
-        return Grid(list(zip(*rows, strict=True)), lines, problems)
+        return TextTable(list(zip(*rows, strict=True)), lines, problems)
 
     def _is_aside(self, row: list[str]) -> bool:
         """A comment, or the header again where files were joined."""
         if row[0].strip() == self._heading:
             return [cell.strip() for cell in row] == self._layout.header
-        return row[0].startswith(("#", "`")) and is_comment(row[0])
+        if not row[0].startswith(("#", "`")):
+            return False
+        is_label = _ANNOTATION.fullmatch(row[0]) and not self._layout.first_row[0].startswith("#")
+        return is_comment(row[0]) or bool(is_label and not any(map(is_date, row)))
 
     def _problem(self, row: list[str], text: str, line: int) -> str | None:
         if is_undecoded(text):
             return undecoded(self._options.encoding)
-        if line <= self._last_doubted and self._options.header_line == "auto":
-            self._refuse_second_header(row, line)
+        if line <= self._last_doubted or self._settings is not None:
+            self._doubt_header([cell.strip() for cell in row], line)
         if len(row) != self._width and (
             len(row) < self._fewest_cells or "".join(row[self._width :]).strip()
         ):
@@ -95,13 +110,26 @@ class Gridder:
             return f"found {quoted(row[0])}, expected a time"
         return None
 
-    def _refuse_second_header(self, row: list[str], line: int) -> None:
-        cells = [cell.strip() for cell in row if cell.strip()]
-        if len(cells) < 2 or any(is_number(cell) or is_date(cell) for cell in cells):
-            return
-        if TIME in map(kind_of, cells):
-            raise InputError(
-                f"line {line} looks like a header, but rows began on line "
-                f"{self._layout.first_line}; if all above it is a title, set "
-                f"input.header_line = {line}"
-            )
+    def _doubt_header(self, row: list[str], line: int) -> None:
+        """Raise if this is the real header, under a title or under lines of settings."""
+        cells, settings = list(filter(None, row)), self._settings
+        if self._options.header_line != "auto":
+            self._settings = None
+        elif len(cells) > 1 and not any(is_number(cell) or is_date(cell) for cell in cells):
+            timed = TIME in map(kind_of, cells)
+            distinct = len(set(cells)) == len(cells) >= self._width
+            names = distinct and all(ValueReader().reading(cell) is None for cell in cells)
+            if timed or (settings and names and not any(map(split_unit, cells))):
+                error = LaterHeaderError(
+                    f"line {line} looks like a header, but rows began on line "
+                    f"{self._layout.first_line}; if all above it is a title, set "
+                    f"input.header_line = {line}"
+                )
+                error.line, error.is_sure = line, timed and bool(settings)
+                raise error
+        if settings is not None:
+            label = row[0]
+            is_word = label[:1].isalpha() and not is_date(label) and label not in settings
+            if not is_word or len(settings) > _MOST_SETTINGS:
+                self._settings = None
+            settings.add(label)

@@ -1,0 +1,1 @@
+"""Long format: one reading, or one sensor's readings, in each record."""

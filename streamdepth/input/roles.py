@@ -1,0 +1,49 @@
+"""The columns that are not readings: the key, the clock, the label and the sensor's tag."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from streamdepth.config.input import InputOptions
+from streamdepth.input.clock.columns import clock_cells
+from streamdepth.input.columns import listed
+from streamdepth.input.context import ReadContext, RecordBatch
+from streamdepth.input.values import MAX_KEY_LENGTH, ValueReader, read_keys, read_tags
+
+
+def role_names(options: InputOptions, context: ReadContext) -> set[str]:
+    """The columns that `add_roles` looks at."""
+    return {*options.role_columns, *context.clock.columns, *context.shape.descriptors}
+
+
+def add_roles(
+    rows: RecordBatch,
+    cells: Mapping[str, Sequence[Any]],
+    options: InputOptions,
+    context: ReadContext,
+    values: ValueReader,
+) -> None:
+    """Complete the rows, and blank the values of those that have a problem."""
+
+    def columns(names: Sequence[str]) -> list[Sequence[Any]]:
+        return [cells.get(name) or [None] * len(rows.values) for name in names]
+
+    if options.key is not None:
+        rows.keys = read_keys(columns(options.keys))
+        if None in rows.keys:
+            problem = f"found no key in {listed(options.keys)}, expected 1 to {MAX_KEY_LENGTH} "
+            for position in (at for at, key in enumerate(rows.keys) if key is None):
+                rows.problems.setdefault(position, f"{problem}characters")
+    if context.clock.columns:
+        times = clock_cells(columns(context.clock.columns))
+        context.clock.fill(rows, times)
+        rows.times = list(times if options.time is None else columns([options.time])[0])
+    if options.label is not None:
+        rows.labels = values.labels(columns([options.label])[0])
+    if options.pivot is not None:
+        rows.tags, rows.value = read_tags(columns(options.pivots)), options.value
+    descriptors = context.shape.descriptors
+    rows.descriptors = dict(zip(descriptors, columns(descriptors), strict=True))
+    if rows.problems:
+        rows.values[list(rows.problems)] = np.nan

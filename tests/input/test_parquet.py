@@ -85,5 +85,5 @@ def test_a_changed_page_is_refused_by_its_checksum_or_its_text(tmp_path, checksu
     how = {"compression": "none", "write_statistics": False, "write_page_checksum": checksums}
     path = saved(tmp_path, {"a": [1.5], "note": ["sound"]}, **how)
     path.write_bytes(path.read_bytes().replace(b"sound", b"round" if checksums else b"\xffound"))
-    with pytest.raises(InputError, match="damaged.*(checksum|UTF)"):
+    with pytest.raises(InputError, match=r"damaged.*(checksum|UTF)"):
         read(path)

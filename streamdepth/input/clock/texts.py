@@ -25,7 +25,7 @@ _NUMERIC_DATE = re.compile(r"(?<![\d:./])(?<!\d-)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{
 # "GMT+1" means east to people, but west to the library. The rest is punctuation that it refuses.
 _NOISE = re.compile(
     r"(GMT|UTC) ?(?=[-+]\d)|(?<=[-+]\d{4}) [A-Z]+$|\(.*\)|(?<=.)\[.*\]|[][@_'=\"]"
-    r"|(?<=\d{4}):(?=\d\d:)|(?<=\d\d:\d\d:\d\d):0+"
+    r"|(?<=\d{4}):(?=\d\d:)|(?<=\d\d:\d\d:\d\d):000+"
 )
 _CJK_DATE = re.compile(r"(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]")
 _TWELVE_HOURS = re.compile(r"(?<![a-z])[ap]\.?m\b", re.IGNORECASE)

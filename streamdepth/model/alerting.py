@@ -73,10 +73,10 @@ class Alerting(Stage):
         if self._calibrated or reference.scorer is None:
             return
         if not self.calibration["counted"][0]:
-            others = (
-                [] if held_out is None or not len(held_out) else reference.outlyingness(held_out)
-            )
-            self._count(np.concatenate([reference.held_out_outlyingness(), others]))
+            scores = reference.held_out_outlyingness()
+            if held_out is not None and len(held_out):
+                scores = np.concatenate([scores, reference.outlyingness(held_out)])
+            self._count(scores)
         self._calibrated = True
 
     def _count(self, scores: Array) -> None:

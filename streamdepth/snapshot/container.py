@@ -27,11 +27,15 @@ _LAYOUT_LENGTH = {_ARRAY: struct.Struct("<B"), _RECORDS: struct.Struct("<I")}
 _MICROSECOND = timedelta(microseconds=1)
 
 
-def pack(version: int, described: Description) -> bytes:
+def encode(described: Description) -> bytes:
     try:
-        body = _encoder.encode(described)
+        return _encoder.encode(described)
     except OverflowError as error:
         raise SnapshotError(f"a key or a feature name cannot be stored: {error}") from None
+
+
+def pack(version: int, described: Description) -> bytes:
+    body = encode(described)
     return HEADER.pack(_MAGIC, version, len(body), zlib.crc32(body)) + body
 
 

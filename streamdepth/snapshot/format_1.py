@@ -1,14 +1,15 @@
 """Between format 1 and format 2.
 
 Format 1 is still written for Kafka workers that may have to hand over to the release that reads
-nothing else. That release ignores the key "added", which holds what the format has no place for.
+nothing else. That release ignores the key "added", which holds what the format has no place for. It
+is encoded on its own, since that release would stumble over its record arrays.
 """
 
 from typing import Any
 
 import numpy as np
 
-from streamdepth.snapshot.container import Description
+from streamdepth.snapshot.container import Description, decode, encode
 
 # The first rows of a scorer's "frame" and of a context's "memory". A matrix follows in each.
 _FRAME = (
@@ -47,7 +48,8 @@ def upgrade(old: Description) -> Description:
         scorer["columns"], scorer["precision"] = _named(scorer.pop("frame"), _FRAME)
         scorer["tight"], scorer["loose"] = scorer.pop("whitenings")
     options = {table: old[table] for table in ("detector", "monitor") if table in old}
-    return {"kind": old["kind"], "options": options, "sections": sections | old.get("added", {})}
+    sections |= decode(old["added"]) if "added" in old else {}
+    return {"kind": old["kind"], "options": options, "sections": sections}
 
 
 def downgrade(new: Description) -> Description | None:
@@ -83,7 +85,7 @@ def downgrade(new: Description) -> Description | None:
         "kind": "monitor",
         **new["options"],
         "state": {"detector": detector, "alerting": alerting},
-        "added": {name: sections[name] for name in ("features", "context")},
+        "added": encode({name: sections[name] for name in ("features", "context")}),
     }
 
 

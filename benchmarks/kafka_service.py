@@ -1,7 +1,9 @@
 """The Kafka service on a real broker, beside a loop that only consumes, decodes and produces.
 
-Default options, 10 features, 4 partitions, models with full windows. The broker shares the
+Default options, 10 features, 4 partitions, warm models. The broker shares the
 machine. Needs Linux, Java 17 and Maven.
+
+    python benchmarks/kafka_service.py [series] [depth] [recovery]    # all three by default
 """
 
 import json
@@ -33,17 +35,27 @@ from tests.kafka.workload import PARTITIONS
 
 RECORDS = 1_000_000  # One checkpoint interval of every partition.
 REPLAYED = 100_000
+RUNS = {  # model, keys, workers
+    "series": [("SeriesMonitor", 1000, 1)],
+    "depth": [("DepthMonitor", 10, 1), ("DepthMonitor", 1000, 1), ("DepthMonitor", 1000, 2)],
+}
 NAMES = [f"sensor_{number}" for number in range(10)]
 RANDOM = np.random.default_rng(0)
 ROWS = (RANDOM.normal(size=(100_003, 10)) @ RANDOM.normal(size=(10, 10))).round(4)
+START, STEP_SECONDS, WARM_ROWS = 1_700_000_000, 60, 5000
 
 
 class DefaultJob(Job):
+    series = False
+
     def configure(self):
         kafka = {"bootstrap_servers": self.broker.servers, "group_id": self.group}
         kafka |= {"input_topic": self.input, "output_topic": self.output}
         path = self.folder / f"{self.group}-{len(self.workers)}.toml"
-        path.write_text(tomli_w.dumps({"kafka": kafka, "metrics": {"port": 0}}))
+        tables = {"kafka": kafka, "metrics": {"port": 0}}
+        if self.series:
+            tables |= {"series": {}, "kafka": kafka | {"incident_topic": self.incident}}
+        path.write_text(tomli_w.dumps(tables))
         return path
 
     def feed_keys(self, keys, count):
@@ -53,17 +65,22 @@ class DefaultJob(Job):
         turns = [cycle(key_names(keys, partition)) for partition in range(PARTITIONS)]
         for index in range(count):
             partition = index % PARTITIONS
+            value, stamp = values[index % len(values)], START + STEP_SECONDS * (index // keys)
             producer.produce(
-                self.input, values[index % len(values)], next(turns[partition]), partition
+                self.input, value, next(turns[partition]), partition, timestamp=1000 * stamp
             )
         assert producer.flush(120) == 0
 
     def plant_models(self, keys, replayed=0):
-        """Write a checkpoint in which each key has a full window, and `replayed` records follow."""
+        """Write a checkpoint in which each key is warm, and `replayed` records follow."""
         config = load_config(self.configure())
         spec, producer = ModelSpec.of(config, config.kafka), Producer(self.broker.settings())
         warm = Models(config.kafka, spec).fleet
-        warm.judge(Batch(NAMES, ROWS[-3000:], ["warm"] * 3000))
+        clock, in_utc = START + STEP_SECONDS * np.arange(-WARM_ROWS, 0.0), np.zeros(WARM_ROWS)
+        rows = Batch(
+            NAMES, ROWS[-WARM_ROWS:], ["warm"] * WARM_ROWS, clock=clock, utc_offsets=in_utc
+        )
+        assert warm.judge(rows).status[-1] == "ok"
         self.broker.create_topic(self.state, PARTITIONS, {"cleanup.policy": "compact"})
         for partition in range(PARTITIONS):
             models = Models(config.kafka, spec)
@@ -86,8 +103,9 @@ def key_names(keys, partition):
 
 
 @contextmanager
-def planted(broker, folder, keys, records, replayed=0):
+def planted(broker, folder, keys, records, replayed=0, series=False):
     with closing(DefaultJob(broker, folder)) as job:
+        job.series = series
         job.feed_keys(keys, records)
         job.plant_models(keys, replayed)
         yield job
@@ -183,7 +201,7 @@ def recovery(job):
     return seconds, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1000
 
 
-def measure(broker, folder):
+def compare_rates(broker, folder, runs):
     print(
         "| Run | Records a second | Share of the bare loop | CPU µs a record |\n|---|--:|--:|--:|"
     )
@@ -191,11 +209,14 @@ def measure(broker, folder):
         with planted(broker, folder, 10, RECORDS) as job:
             bare, cpu = bare_rate(job)
     print(f"| Bare loop | {bare:,.0f} | 100% | {cpu:.1f} |", flush=True)
-    for keys, workers in [(10, 1), (1000, 1), (1000, 2)]:
-        with planted(broker, folder, keys, RECORDS) as job:
+    for model, keys, workers in runs:
+        with planted(broker, folder, keys, RECORDS, series=model == "SeriesMonitor") as job:
             rate, cpu = service_rate(job, workers)
-        name = f"{keys:,} keys, {workers} worker{'s' * (workers > 1)}"
+        name = f"{model}, {keys:,} keys, {workers} worker{'s' * (workers > 1)}"
         print(f"| {name} | {rate:,.0f} | {rate / bare:.0%} | {cpu:.1f} |", flush=True)
+
+
+def measure_recovery(broker, folder):
     print("\n| Measure | Result |\n|---|--:|")
     with planted(broker, folder, 10, 0) as job:
         median, worst = latency(job, 10)
@@ -209,4 +230,8 @@ def measure(broker, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, Broker(scratch, ["-Xmx1g"]) as running:
-        measure(running, Path(scratch))
+        parts = sys.argv[1:] or ["series", "depth", "recovery"]
+        if runs := [run for part in parts for run in RUNS.get(part, ())]:
+            compare_rates(running, Path(scratch), runs)
+        if "recovery" in parts:
+            measure_recovery(running, Path(scratch))

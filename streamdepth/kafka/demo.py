@@ -1,22 +1,23 @@
-"""A producer, the service and a printer of alerts, on librdkafka's embedded cluster."""
+"""A producer, the service and a printer of incidents, on librdkafka's embedded cluster."""
 
 import json
 import threading
+from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import closing
+from datetime import datetime
 from functools import partial
-from itertools import islice
-from typing import Any
 
-from confluent_kafka import OFFSET_BEGINNING, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Message, Producer, TopicPartition
 
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.config.loading import Config
 from streamdepth.kafka import pumps
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.cluster import Cluster
-from streamdepth.kafka.codec import Codec
+from streamdepth.kafka.codec import codec_for
+from streamdepth.kafka.deadlines import in_background
 from streamdepth.kafka.metrics import Metrics
 from streamdepth.kafka.model_spec import ModelSpec
 from streamdepth.kafka.starting_point import start_partition
@@ -25,83 +26,82 @@ from streamdepth.kafka.worker import Worker
 from streamdepth.run.engine import compile_kernels
 
 _PARTITIONS = 4  # The embedded cluster makes every topic so.
-_STEPS_AT_ONCE = 50
-_SETTINGS = {"input": {"time": "step"}, "monitor": {"confirm": (3, 3)}}
+_STEPS_AT_ONCE = 60
+_READINGS, _VERDICTS, _INCIDENTS = "readings", "verdicts", "incidents"
 
 
 def run() -> None:
-    """Stream simulated pumps through the service, and print each episode as it begins."""
+    """Stream simulated pumps through the service, and print each incident event as it comes."""
     producer = Producer({"test.mock.num.brokers": 1, "log_level": 3})
     (broker,) = producer.list_topics(timeout=10).brokers.values()
     options = KafkaOptions.checked(
         {
             "bootstrap_servers": f"{broker.host}:{broker.port}",
-            "input_topic": "readings",
-            "output_topic": "verdicts",
+            "input_topic": _READINGS,
+            "output_topic": _VERDICTS,
+            "incident_topic": _INCIDENTS,
         },
         "demo",
     )
     for topic in options.topics.values():
         producer.list_topics(topic, timeout=10)  # Asking for a topic creates it.
     print(f"An embedded Kafka cluster is listening on {options.bootstrap_servers}.")
-    print(f"{len(pumps.PUMPS)} simulated pumps write to the topic 'readings'. Planted faults:")
+    print(f"{len(pumps.PUMPS)} simulated pumps write a day to the topic {_READINGS!r}.")
+    print(f"Planted faults, of {pumps.FAULT_STEPS} minutes each:")
     for fault in pumps.FAULTS:
-        print(f"  step {fault.start}  {fault.pump}  {fault.sensor} {fault.shift:+}")
+        what = f"{fault.sensor} {fault.shift:+}" if fault.sensor else "sends nothing"
+        print(f"  {pumps.time_of(fault.start):%H:%M}  {fault.pump}  {what}")
     print("Starting the service (a first run compiles its kernels)...", flush=True)
-    spec = ModelSpec.of(Config.checked(_SETTINGS, "demo"), options)
-    compile_kernels(spec.settings.build_monitor())
-
     clients, stop = Clients(options), threading.Event()
-    partitions, metrics = dict.fromkeys(options.topics.values(), _PARTITIONS), Metrics()
-    start, watchdog = (
-        partial(start_partition, options, spec, Codec()),
-        Watchdog(metrics, clients.scrub),
-    )
-    worker = Worker(clients, Cluster(clients), partitions, start, metrics, watchdog, stop)
-    with ThreadPoolExecutor(1) as thread:
-        service = thread.submit(worker.run)
-        try:
-            _print_alerts(_verdicts(producer, clients, service))
-        finally:
-            stop.set()
-        service.result()
+    service = in_background(_worker(clients, stop).run)
+    try:
+        _print_incidents(_output(producer, clients, service))
+    finally:
+        stop.set()
+    service.result()
 
 
-def _verdicts(
-    producer: Producer, clients: Clients, service: Future[None]
-) -> Iterator[dict[str, Any]]:
-    """Send a few steps, read their verdicts back, and so on."""
-    options, steps = clients.options, pumps.steps()
+def _worker(clients: Clients, stop: threading.Event) -> Worker:
+    config, options, metrics = Config.checked({"series": {}}, "demo"), clients.options, Metrics()
+    spec = ModelSpec.of(config, options)
+    compile_kernels(spec.settings.build_monitor())
+    partitions = dict.fromkeys(options.topics.values(), _PARTITIONS)
+    start = partial(start_partition, options, spec, codec_for(config))
+    watchdog = Watchdog(metrics, clients.scrub)
+    return Worker(clients, Cluster(clients), partitions, start, metrics, watchdog, stop)
+
+
+def _output(producer: Producer, clients: Clients, service: Future[None]) -> Iterator[Message]:
+    """Send an hour of readings, read until their verdicts are back, and so on."""
     with closing(clients.consumer()) as consumer:
-        consumer.assign(
-            [TopicPartition(options.output_topic, n, OFFSET_BEGINNING) for n in range(_PARTITIONS)]
-        )
-        for _ in range(pumps.CYCLE_STEPS // _STEPS_AT_ONCE):
-            readings = [pair for step in islice(steps, _STEPS_AT_ONCE) for pair in step]
-            for pump, reading in readings:
-                producer.produce(options.input_topic, json.dumps(reading), pump)
-            awaited = len(readings)
-            while awaited:
+        # One partition keeps the events in the order of time.
+        consumer.assign([TopicPartition(t, 0, OFFSET_BEGINNING) for t in (_VERDICTS, _INCIDENTS)])
+        awaited = 0
+        for step, readings in enumerate(pumps.steps()):
+            stamp = int(1000 * pumps.time_of(step).timestamp())
+            for pump, reading in readings.items():
+                producer.produce(_READINGS, json.dumps(reading), pump, 0, timestamp=stamp)
+            awaited += len(readings)
+            while awaited and (step + 1) % _STEPS_AT_ONCE == 0:
                 if service.done():
                     service.result()
                 message = consumer.poll(0.1)
                 if message is not None and message.error() is None:
-                    awaited -= 1
-                    yield json.loads(message.value() or b"")
+                    awaited -= message.topic() == _VERDICTS
+                    yield message
 
 
-def _print_alerts(verdicts: Iterator[dict[str, Any]]) -> None:
-    print("Alerts, as they arrive on the topic 'verdicts':", flush=True)
-    episodes, total = set(), 0
-    for verdict in verdicts:
-        total += 1
-        if verdict["anomaly"] and (episode := (verdict["key"], verdict["episode"])) not in episodes:
-            episodes.add(episode)
-            sensor, share = next(iter(verdict["contributions"].items()))
-            print(
-                f"  step {verdict['time']:<4}  {verdict['key']}  {sensor} ({share:.0%} of the "
-                f"cause), depth {verdict['depth']:.3f}",
-                flush=True,
-            )
-    print(f"{total:,} verdicts, {len(episodes)} episodes of alerts.")
-    print("On a real cluster: streamdepth consume --config configs/kafka.toml")
+def _print_incidents(messages: Iterator[Message]) -> None:
+    print(f"Incidents, as they arrive on the topic {_INCIDENTS!r}:", flush=True)
+    counts: Counter[str] = Counter()
+    for message in messages:
+        if message.topic() == _VERDICTS:
+            counts["verdicts"] += 1
+            continue
+        event = json.loads(message.value() or b"")
+        counts[event["event"]] += 1
+        what = event.get("reason") or f"{event['kind']}, {event['severity']}: {event['summary']}"
+        time = datetime.fromisoformat(event["time"])
+        print(f"  {time:%H:%M}  {event['key']}  {event['event']}  {what}", flush=True)
+    print(f"{counts['verdicts']:,} verdicts, {counts['opened']} incidents.")
+    print("On a real cluster: streamdepth consume --config kafka")

@@ -1,30 +1,32 @@
-"""Simulated pumps, to feed the demonstrations."""
+"""Simulated pumps, to feed the demonstration."""
 
 from collections.abc import Iterator
-from itertools import count
-from typing import Any, NamedTuple
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 
 PUMPS = [f"pump-{number}" for number in range(1, 9)]
-CYCLE_STEPS = 1500
-FAULT_STEPS = 20
+STEPS = 1440
+FAULT_STEPS = 40
+_START = datetime(2025, 3, 3, tzinfo=UTC)
 
 
 class Fault(NamedTuple):
-    """From step `start` of each cycle, one sensor of one pump is off by `shift`."""
+    """From step `start`, one sensor of one pump is off by `shift`; with no sensor, it is silent."""
 
     pump: str
     start: int
-    sensor: str
-    shift: float
+    sensor: str | None = None
+    shift: float = 0
 
 
 # Each shift is well within the sensor's everyday range, so no limit on it alone would do.
 FAULTS = [
-    Fault("pump-3", 1000, "pressure", -0.5),
-    Fault("pump-6", 1150, "current", 2.0),
-    Fault("pump-1", 1300, "temperature", 4.0),
+    Fault("pump-3", 960, "pressure", -0.5),
+    Fault("pump-6", 1080, "current", 2.0),
+    Fault("pump-1", 1200, "temperature", 4.0),
+    Fault("pump-8", 1320),
 ]
 
 # sensor -> (level, change with the load, noise)
@@ -36,10 +38,15 @@ _SENSORS = {
 }
 
 
-def steps() -> Iterator[list[tuple[str, dict[str, Any]]]]:
-    """Without end: a (pump, reading) pair for each pump."""
+def time_of(step: int) -> datetime:
+    """The pumps report once a minute, for a day."""
+    return _START + timedelta(minutes=step)
+
+
+def steps() -> Iterator[dict[str, dict[str, float]]]:
+    """Each step's readings, by pump."""
     random = np.random.default_rng(0)
-    for step in count():
+    for step in range(STEPS):
         readings = {}
         for pump in PUMPS:
             load = random.normal()
@@ -47,7 +54,9 @@ def steps() -> Iterator[list[tuple[str, dict[str, Any]]]]:
                 sensor: level + slope * load + noise * random.normal()
                 for sensor, (level, slope, noise) in _SENSORS.items()
             }
-        for fault in FAULTS:
-            if 0 <= step % CYCLE_STEPS - fault.start < FAULT_STEPS:
+        for fault in (fault for fault in FAULTS if 0 <= step - fault.start < FAULT_STEPS):
+            if fault.sensor is None:
+                del readings[fault.pump]
+            else:
                 readings[fault.pump][fault.sensor] += fault.shift
-        yield [(pump, {"step": step, **reading}) for pump, reading in readings.items()]
+        yield readings

@@ -1,4 +1,4 @@
-"""The demonstration, the documented consumer loop and the Docker feed."""
+"""The demonstration and the documented consumer loop."""
 
 import json
 import re
@@ -26,23 +26,24 @@ def test_the_demo_finds_each_planted_fault_without_java():
     command = [sys.executable, "-c", "from streamdepth.kafka import demo; demo.run()"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stderr) == (0, "")
-    alerts = re.findall(r"step (\d+) +(pump-\d) .*of the cause", done.stdout)
+    opened = re.findall(r"(\d\d):(\d\d) +(pump-\d) +opened +(.*)", done.stdout)
+    assert len(opened) < 2 * len(pumps.FAULTS)
     for fault in pumps.FAULTS:
-        steps = [int(step) - fault.start for step, pump in alerts if pump == fault.pump]
-        assert any(0 <= step < pumps.FAULT_STEPS for step in steps)
-    assert len(alerts) < 2 * len(pumps.FAULTS)
-    assert "12,000 verdicts" in done.stdout
+        assert any(
+            0 <= 60 * int(hour) + int(minute) - fault.start < pumps.FAULT_STEPS
+            for hour, minute, pump, text in opened
+            if pump == fault.pump and (fault.sensor or "silent") in text
+        )
+    assert done.stdout.count("closed  recovered") >= len(pumps.FAULTS)
+    assert "11,480 verdicts" in done.stdout
 
 
 def test_the_documented_consumer_loop(job, tmp_path):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/kafka.md").read_text(), re.DOTALL)
     code = code.replace("localhost:9092", job.broker.servers).replace("readings", job.input)
-    readings = [pair for step in islice(pumps.steps(), 500) for pair in step]
+    readings = [pair for step in islice(pumps.steps(), 500) for pair in step.items()]
     readings[-1][1]["flow"] = 10_000
-    job.feed(
-        Input(0, pump.encode(), json.dumps(reading | {"step": None}).encode())
-        for pump, reading in readings
-    )
+    job.feed(Input(0, pump.encode(), json.dumps(reading).encode()) for pump, reading in readings)
     printed = tmp_path / "alerts.jsonl"
 
     def last_alert():

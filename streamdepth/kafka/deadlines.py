@@ -15,6 +15,7 @@ from streamdepth.kafka.errors import Unavailable
 T = TypeVar("T")
 
 _SLICE_SECONDS = 0.1
+_DISCARD_SECONDS = 1
 
 
 def in_background(call: Callable[[], T]) -> Future[T]:
@@ -43,4 +44,4 @@ def within(seconds: float, call: Callable[[], T], meanwhile: Callable[[], Any] =
 
 def discard(clients: list[Any]) -> None:
     """Empty a list that holds the last references to clients, as freeing one can block too."""
-    in_background(clients.clear)
+    wait([in_background(clients.clear)], _DISCARD_SECONDS)

@@ -4,12 +4,13 @@ import base64
 import hashlib
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
@@ -232,6 +233,14 @@ class Broker(Administered):
 
     def kill(self):
         self._node.kill()
+
+    @contextmanager
+    def frozen(self):
+        self._node.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._node.process.send_signal(signal.SIGCONT)
 
     def _is_up(self):
         assert self._node.running, self._node.log.read_text()[-3000:]

@@ -3,6 +3,8 @@
 import json
 import re
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -95,6 +97,21 @@ def test_the_broker_is_killed_in_mid_transaction_and_restarted(job, undisturbed)
     job.caught_up(worker.ready())
     worker.stop()
     assert job.result() == undisturbed
+
+
+def test_sigterm_while_the_broker_hangs_ends_the_whole_process(job):
+    job.feed(RECORDS[:100])
+    command = [sys.executable, "-m", "streamdepth", "consume", "--config", job.configure()]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            job.caught_up()
+            with job.broker.frozen():
+                process.terminate()
+                log = process.communicate(timeout=90)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 1
+    assert "stopped without a last checkpoint" in log.splitlines()[-1]
 
 
 def test_four_workers_join_one_after_another_and_leave_again(job, undisturbed):

@@ -149,7 +149,7 @@ class Models:
         return sections
 
     def _snapshot(self, key: Key) -> bytes:
-        return dumps(self.fleet[key])
+        return dumps(self.fleet[key], compatible=self.first_format == 1)
 
     def _retire(self, name: str) -> None:
         if (entry := self._entries.pop(name, None)) is not None:

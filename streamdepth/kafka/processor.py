@@ -32,8 +32,8 @@ class RecordProcessor:
         self._decode = decode
         settings = models.spec.settings
         reading = settings.input_options()
-        self._reader = RecordReader(reading)
-        self._by_timestamps = reading.time is None and settings.is_series
+        self._reader = RecordReader(reading, format_1=models.first_format == 1)
+        self._by_timestamps = reading.time is None and bool(settings.is_series or reading.pivots)
         self._warned: set[str] = set()
 
     def learn(self, messages: list[Message]) -> None:
@@ -107,7 +107,7 @@ class RecordProcessor:
             for name, reason in rows.left.items()
             if reason == TEXT
         ]
-        for sentence in [*texts]:
+        for sentence in [*texts, *self._reader.notes()]:
             if sentence not in self._warned and len(self._warned) < _MAX_WARNINGS:
                 self._warned.add(sentence)
                 logger.warning("%s", sentence)

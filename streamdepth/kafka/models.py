@@ -10,6 +10,7 @@ import msgspec
 from streamdepth.batch import Batch
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.incidents import IncidentEvent
+from streamdepth.input.pivot import Pivot
 from streamdepth.kafka import checkpoint
 from streamdepth.kafka.checkpoint import Entry, Key, Manifest, StateRecords
 from streamdepth.kafka.model_spec import InitialModel, ModelSpec
@@ -158,7 +159,13 @@ class Models:
 
     def _intervals(self) -> list[tuple[Any, Any]]:
         pivot = self.pivot
-        return [] if pivot is None else [(key, pivot.dump(key)) for key in pivot.keys()]
+        return [] if pivot is None else [(key, pivot.dump(key)) for key in pivot.keys()]  # noqa: SIM118
 
-    def _pivot_with(self, intervals: list[tuple[Any, Any]]) -> Any:
-        return None
+    def _pivot_with(self, intervals: list[tuple[Any, Any]]) -> Pivot | None:
+        options = self.spec.settings.input_options()
+        if not options.pivots:
+            return None
+        pivot = Pivot(options, max_keys=self.spec.max_keys)
+        for key, state in intervals:
+            pivot.restore(key, state)
+        return pivot

@@ -8,6 +8,7 @@ from confluent_kafka import TIMESTAMP_NOT_AVAILABLE, Message
 
 from streamdepth.batch import Batch
 from streamdepth.config.kafka import KafkaOptions
+from streamdepth.input.context import RecordBatch
 from streamdepth.input.names import TEXT, quoted
 from streamdepth.input.records import RecordReader
 from streamdepth.kafka.checkpoint import Key
@@ -18,7 +19,8 @@ from streamdepth.kafka.outcome import MAX_KEY_BYTES, Outcome
 logger = logging.getLogger(__name__)
 
 _MAX_WARNINGS = 100
-_LATE = "it came after its interval had closed"
+_LATE = "some records come after their interval has closed; late_records_total counts them"
+_CLASH = "some sensors have two values for one time; does input.key or input.pivot lack a field?"
 
 
 class RecordProcessor:
@@ -55,7 +57,7 @@ class RecordProcessor:
         if messages and not np.isnan(seconds := _timestamps(messages[-1:])[0]):
             self._models.last_record = float(seconds)
 
-    def _read(self, messages: list[Message]) -> Iterator[tuple[list[Message], Batch]]:
+    def _read(self, messages: list[Message]) -> Iterator[tuple[list[Message], RecordBatch]]:
         """Consecutive records and their rows. A tombstone takes effect in its turn."""
         objects, undecodable = self._decode(messages)
         # Without a key, a null value is only a record that cannot be read.
@@ -87,9 +89,11 @@ class RecordProcessor:
                 rows.values[at] = np.nan
         if self._by_timestamps:
             rows.clock, rows.utc_offsets = _timestamps(messages), np.zeros(len(messages))
+            if self._models.pivot is not None:  # The offset alone would not tell a row's interval.
+                rows.times = rows.clock.tolist()
 
     def _pivoted(
-        self, messages: list[Message], rows: Batch, outcome: Outcome | None
+        self, messages: list[Message], rows: RecordBatch, outcome: Outcome | None
     ) -> list[tuple[list[Message], Batch]]:
         """The rows to judge, with the record that gave or completed each."""
         if self._models.pivot is None:
@@ -97,20 +101,25 @@ class RecordProcessor:
         pivoted = self._models.pivot.add(rows)
         if outcome is not None:
             outcome.late += len(pivoted.late)
-            for at, reason in (dict.fromkeys(pivoted.late, _LATE) | pivoted.problems).items():
+            for at, reason in pivoted.problems.items():
                 outcome.refuse(messages[at], reason)
+            for positions, sentence in [(pivoted.late, _LATE), (pivoted.clashes, _CLASH)]:
+                if positions:
+                    self._warn_once(sentence)
         return [([messages[at] for at in closers], wide) for wide, closers in pivoted.parts]
 
     def _warn_about(self, rows: Batch) -> None:
-        texts = [
-            f"field {quoted(name)} holds text, which is not scored; input.ignore silences this"
-            for name, reason in rows.left.items()
-            if reason == TEXT
-        ]
-        for sentence in [*texts, *self._reader.notes()]:
-            if sentence not in self._warned and len(self._warned) < _MAX_WARNINGS:
-                self._warned.add(sentence)
-                logger.warning("%s", sentence)
+        for name in (quoted(name) for name, reason in rows.left.items() if reason == TEXT):
+            self._warn_once(
+                f"field {name} holds text, which is not scored; input.ignore silences this"
+            )
+        for sentence in self._reader.notes():
+            self._warn_once(sentence)
+
+    def _warn_once(self, sentence: str) -> None:
+        if sentence not in self._warned and len(self._warned) < _MAX_WARNINGS:
+            self._warned.add(sentence)
+            logger.warning("%s", sentence)
 
 
 def _text(key: bytes | None) -> Key:

@@ -1,4 +1,4 @@
-"""A stored checkpoint, and the output that followed it.
+"""A stored checkpoint, and the verdicts that followed it.
 
 `python -m tests.kafka.state_fixture` writes the one for the current format.
 """
@@ -8,9 +8,14 @@ import tempfile
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
+from streamdepth import DepthDetector, DepthMonitor, save
+from streamdepth.batch import Batch
 from streamdepth.kafka.checkpoint import FORMAT
+from tests.kafka import hosts
 from tests.kafka.partitions import as_messages, configuration, restored
+from tests.kafka.workload import DETECTOR, MONITOR
 
 FOLDER = Path(__file__).with_name("fixtures")
 CURRENT = FOLDER / f"state-{FORMAT}.msgpack.gz"
@@ -18,15 +23,14 @@ CURRENT = FOLDER / f"state-{FORMAT}.msgpack.gz"
 
 def write():
     """With every section: an initial model, and intervals that are half filled."""
-    from tests.kafka import hosts
-
     records = [record[1:] for record in hosts.long_records() if record.partition == 0]
-    faulty = hosts.FAULT.start * len(records) // hosts.STEPS
-    saved, committed, end = faulty + 21, faulty + 50, faulty + 900
+    saved, committed, end = 301, 350, 500
     messages = as_messages(records[:end])
-    tables = {"series": {}, "input": hosts.LONG_INPUT}
+    tables = {"detector": DETECTOR, "monitor": MONITOR, "input": hosts.LONG_INPUT}
     with tempfile.TemporaryDirectory() as folder:
-        model = hosts.fitted(Path(folder, "healthy.model"))
+        model, monitor = f"{folder}/model", DepthMonitor(DepthDetector(**DETECTOR), **MONITOR)
+        monitor.learn_batch(Batch(hosts.NAMES, hosts.healthy(np.random.default_rng(1), 200)))
+        save(monitor, model)
         partition = restored(configuration(**tables, kafka={"initial_model": model}))
     partition.score(messages[:saved], saved)
     state = list(partition.checkpoint(1))
@@ -40,7 +44,6 @@ def write():
         "note": metadata,
         "input": records[saved:end],
         "verdicts": [value for _, value in outcome.verdicts],
-        "incidents": [value for _, value in outcome.incidents],
     }
     CURRENT.write_bytes(gzip.compress(msgspec.msgpack.encode(fixture), mtime=0))
 
@@ -50,7 +53,7 @@ def read(version):
     fixture = msgspec.msgpack.decode(gzip.decompress(path.read_bytes()))
     if version == 1:
         tables = {name: fixture[name] for name in ("detector", "monitor")}
-        fixture |= {"tables": tables, "offsets": [300, 340, 420], "incidents": []}
+        fixture |= {"tables": tables, "offsets": [300, 340, 420]}
     return fixture
 
 

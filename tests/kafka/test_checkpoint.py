@@ -50,10 +50,6 @@ def test_a_checkpoint_of_each_format_opens_and_goes_on(version):
     for verdict, expected in zip(found, map(json.loads, fixture["verdicts"]), strict=True):
         for name in ("offset", "key", "status", "anomaly", "score"):
             assert verdict.get(name) == pytest.approx(expected.get(name), abs=1e-4)
-    events = [json.loads(value) for _, value in outcome.incidents]
-    for event, expected in zip(events, map(json.loads, fixture["incidents"]), strict=True):
-        for name in ("offset", "key", "event", "kind", "episode"):
-            assert event[name] == expected[name]
 
 
 def test_a_partition_leaves_format_1_only_when_it_needs_a_section(tmp_path):

@@ -1,5 +1,5 @@
-# Critical alerts go to `pager`, the others to `tickets`. Both only print here: replace their
-# webhook_configs with pagerduty_configs, slack_configs, email_configs or the like.
+# Deviations and critical alerts go to `pager`, the rest to `tickets`. Both only print here: replace
+# their webhook_configs with pagerduty_configs, slack_configs, email_configs or the like.
 route:
   receiver: tickets
   group_by: [alertname, job, key]
@@ -8,11 +8,12 @@ route:
   repeat_interval: 12h
   routes:
     # A silence that recurs. For a single one, use `amtool silence add`.
-    - matchers: ['key = "pump-4"', 'severity = "critical"']
+    - matchers: ['key = "pump-4"', 'kind = "deviation"']
       receiver: pager
       mute_time_intervals: [weekly-flush]
-    - matchers: ['key = "pump-4"']
-      mute_time_intervals: [weekly-flush]
+    # An alert keeps the severity that its incident opened with, and a deviation may still grow.
+    - matchers: ['kind = "deviation"']
+      receiver: pager
     - matchers: ['severity = "critical"']
       receiver: pager
 

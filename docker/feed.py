@@ -17,7 +17,7 @@ from confluent_kafka import Producer
 
 PUMPS = ["pump-1", "pump-2", "pump-3", "pump-4"]
 HISTORY_SECONDS = 7200
-LEAKING_PUMP, LEAK_SECONDS, LEAK_EVERY = "pump-3", range(120, 300), 1800
+LEAKING_PUMP, LEAK_SECONDS, LEAK_EVERY = "pump-3", range(120, 270), 1800
 LEAK_BAR = 1.0
 
 # sensor -> (level, change with the load, noise)

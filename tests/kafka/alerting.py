@@ -58,9 +58,8 @@ class Alerting(ExitStack):
         return self
 
     def pages(self):
-        """What the pager has been sent, less the receiver's name."""
-        lines = (self._folder / "pager.log").read_text().split("\n")[:-1]
-        return [line.partition(": ")[2] for line in lines]
+        """The whole lines that the pager has printed."""
+        return (self._folder / "pager.log").read_text().split("\n")[:-1]
 
     def query(self, expression):
         status, text = get(self._prometheus, f"/api/v1/query?{urlencode({'query': expression})}")

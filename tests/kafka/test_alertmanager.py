@@ -23,7 +23,8 @@ from tests.needs import ROOT
 PAGE = (ROOT / "docs/deploy.md").read_text()
 FIT, CONSUME, SILENCE, REFIT = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
 FEED = runpy.run_path(str(DOCKER / "feed.py"))
-FIRING, RESOLVED = (f"{status}: pump-3: deviation (pressure)" for status in ("firing", "resolved"))
+FIRING = "pager: firing: pump-3: deviation (pressure)"
+RESOLVED = FIRING.replace("firing", "resolved")
 
 
 class Walkthrough:

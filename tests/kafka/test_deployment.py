@@ -28,11 +28,18 @@ def test_the_rules():
     assert "SUCCESS" in output("promtool", "test", "rules", "prometheus/rules.test.yml")
 
 
-@pytest.mark.parametrize("key", ["pump-1", "pump-4"])
-@pytest.mark.parametrize(("severity", "receiver"), [("critical", "pager"), ("warning", "tickets")])
-def test_the_routes(key, severity, receiver):
+@pytest.mark.parametrize(
+    ("labels", "receiver"),
+    [
+        ("key=pump-1 kind=deviation severity=warning", "pager"),
+        ("key=pump-4 kind=deviation severity=warning", "pager"),
+        ("key=pump-1 kind=stuck severity=warning", "tickets"),
+        ("alertname=StreamdepthDown severity=critical", "pager"),
+    ],
+)
+def test_the_routes(labels, receiver):
     routes = ["config", "routes", "test", "--config.file=alertmanager.yml"]
-    assert output("amtool", *routes, f"key={key}", f"severity={severity}").strip() == receiver
+    assert output("amtool", *routes, *labels.split()).strip() == receiver
 
 
 def test_the_compose_file_mounts_what_exists():

@@ -1,7 +1,5 @@
 """JSON Lines or CSV, written as the rows come."""
 
-import csv
-import io
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -12,26 +10,33 @@ import msgspec
 
 _FORMULA = re.compile(r"\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[-+]\d+([.,]\d+)?([eE][-+]?\d+)?")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _PLAIN = {int, float, bool, type(None)}
 _encoder = msgspec.json.Encoder()
 
 
-def _cell(value: object) -> object:
-    if type(value) in (int, float):
-        return value
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
     if not isinstance(value, str):
-        return _encoder.encode(value).decode()
-    # A spreadsheet would run such text as a formula; the apostrophe keeps it text.
-    return f"'{value}" if _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value) else value
+        text = _encoder.encode(value).decode()
+    elif _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value):
+        text = f"'{value}"  # A spreadsheet would run it as a formula; the apostrophe keeps it text.
+    else:
+        text = value
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def _cells(column: Sequence[Any]) -> Iterable[object]:
+def _cells(column: Sequence[Any]) -> Iterable[str]:
+    """A column at a time, which is several times quicker than the csv module."""
     types = set(map(type, column))
-    if types <= {type(None)} or (types == {str} and not any(map(_FORMULA.match, set(column)))):
-        return column
-    if types <= _PLAIN:  # msgspec prints numbers several times faster than csv.
+    if column and types <= _PLAIN:
         return _encoder.encode(list(column))[1:-1].decode().replace("null", "").split(",")
-    return [None if value is None else _cell(value) for value in column]
+    if types == {str}:
+        texts = set(column)
+        if not (_NEEDS_QUOTES.search("".join(texts)) or any(map(_FORMULA.match, texts))):
+            return column
+    return map(_cell, column)
 
 
 class Output:
@@ -48,9 +53,8 @@ class Output:
 
     def write_csv(self, columns: Iterable[Sequence[Any]]) -> None:
         """Write a column for each field."""
-        text = io.StringIO()
-        csv.writer(text).writerows(zip(*map(_cells, columns), strict=True))
-        self.write(text.getvalue().encode())
+        lines = map(",".join, zip(*map(_cells, columns), strict=True))
+        self.write("\r\n".join([*lines, ""]).encode())
 
     def write(self, data: bytes = b"") -> None:
         """Write through, so that a reader at the other end sees it at once."""

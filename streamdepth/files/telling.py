@@ -29,7 +29,7 @@ def tell_summary(
     notes = [*notes, *summary.doubts(model), *_news(choice, set(summary.columns.taken))]
     summary.notes = [*source.notes(), *scoring.warnings, *notes]
     lines += summary.columns.describe() if summary.rows else []
-    lines += source.notes()
+    lines += [note[:1].upper() + note[1:] for note in source.notes()]
     if summary.rows:
         lines += [choice.describe(), *(f"  {finding}" for finding in describe_findings(model))]
         lines += [*still_warming(model), *outcome, *(f"Note: {note}" for note in notes)]

@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Hashable, Iterator, Mapping
-from itertools import islice, product
+from itertools import compress, islice, product
 
 import numpy as np
 
@@ -42,6 +42,9 @@ class ColumnUsage:
             place = f"line {rows.lines[position]}, " if rows.lines else ""
             self._texts.setdefault(name, (f"{place}column {quoted(name)}", text))
         present = ~np.isnan(rows.values)
+        for name in compress(rows.names, ~present.any(axis=0)):
+            self._left.setdefault(name, EMPTY)
+        present[list(rows.problems)] = False  # A row that the model refused brings no features.
         for index in np.flatnonzero(present.any(axis=0)).tolist():
             name = rows.names[index]
             if name not in self.taken:
@@ -51,8 +54,6 @@ class ColumnUsage:
                 values = rows.values[present[:, index], index]
                 if values[0] > last and (values[1:] > values[:-1]).all():
                     self._rising[name] = (values[-1], count + len(values))
-        for name in rows.names:
-            self._left.setdefault(name, EMPTY)
         # Among negative readings, such a number may well be one of them.
         jumps = np.isin(rows.values[1:], _COMMON_SENTINELS) & (rows.values[:-1] > 0)
         for row, index in np.argwhere(jumps).tolist():

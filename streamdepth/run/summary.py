@@ -14,8 +14,6 @@ from streamdepth.run.grading import EventGrades, RowGrades
 from streamdepth.run.incident_log import IncidentLog
 from streamdepth.run.wording import KEYS_SHOWN, counted
 
-__all__ = ["Summary", "counted"]
-
 EPISODES_SHOWN = 10
 
 

@@ -88,14 +88,14 @@ def test_alerts_only(log):
 
 def test_bad_rows_are_skipped_with_their_line_and_change_nothing(log, tmp_path):
     lines = log.read_text().splitlines(keepends=True)
-    lines[211:211] = ["03:30,north,n.a.,1,1,0\n"] * 15
+    lines[211:211] = ["03:30,north,0.5\n"] * 15
     run = score(write(tmp_path / "pump.csv", "".join(lines)))
-    reason = 'line 212, column "flow": found "n.a.", expected a number; list it under'
+    reason = "line 212: found 3 cells, expected 6"
     assert run.status == 0
     assert run.verdicts[210]["status"] == "skipped"
     assert run.verdicts[210]["reason"].startswith(reason)
     assert f"pump.csv {reason}" in run.said
-    assert run.said.count("n.a.") == 10
+    assert run.said.count("found 3 cells") == 10
     assert "15 skipped as unreadable" in run.said
     scores = [verdict["score"] for verdict in run.verdicts if "reason" not in verdict]
     assert scores == [verdict["score"] for verdict in score(log).verdicts]
@@ -143,13 +143,13 @@ def test_names_that_have_no_effect_are_pointed_out(log, tmp_path):
 
 
 def test_doubts_about_the_input_are_voiced():
-    rows = [f"{'Pp'[n == 9]},{n},{-999 if n == 7 else 5},{n or 'Bad'},{n} kg" for n in range(60)]
+    rows = [f"{'Pp'[n == 9]},{n},{-999 if n == 7 else 5},{n or 'Bad'},${n}" for n in range(60)]
     text = "\n".join(["pump,k,level,slow,load", *rows])
     said = score("-", "--key", "pump", piped=[text.encode()]).said
     assert 'column "k" rose on every row' in said
     assert 'column "level" jumps to -999' in said
     assert 'line 2, column "slow": found "Bad", expected a number' in said
-    assert 'column "load": found "0 kg", which is not a plain number' in said
+    assert 'column "load": found "$0", which is not a plain number' in said
     assert 'the keys "p" and "P" look alike' in said
 
 
@@ -174,7 +174,15 @@ def test_csv_output_holds_the_same_verdicts_and_no_formulas(tmp_path):
             assert json.loads(row[field] or "null") == verdict.get(field)
 
 
-@pytest.mark.parametrize("flag", ["--output", "--state", "--report"])
+def test_csv_output_keeps_separators_quotes_and_line_breaks_in_their_cell(tmp_path):
+    keys = ["plain", "a,b", 'say "hi"', "two\nlines", "back\rto", "é;"]
+    text = as_json([{"pump": key, "a": 1} for key in keys])
+    score("-", "--key", "pump", "--output", tmp_path / "out.csv", piped=[text.encode()])
+    with open(tmp_path / "out.csv", newline="", encoding="utf-8") as file:
+        assert [row["key"] for row in csv.DictReader(file)] == keys
+
+
+@pytest.mark.parametrize("flag", ["--output", "--state", "--report", "--incidents"])
 @pytest.mark.parametrize("link", [None, os.link, os.symlink])
 def test_the_input_is_never_overwritten(log, tmp_path, flag, link):
     before, target = log.read_bytes(), log

@@ -70,6 +70,8 @@ def _check_writable(flag: str, path: Path, *, replaced: bool) -> None:
         raise UsageError(f"{flag} {path}: found a folder, expected a file name")
     if not path.parent.is_dir():
         raise UsageError(f"{flag} {path}: the folder {path.parent} does not exist")
+    if replaced and path.exists() and not path.is_file():
+        raise UsageError(f"{flag} {path}: found a device or a pipe, expected a file name")
     # A snapshot is replaced, not rewritten, and that takes the right to write to its folder.
     in_place = path.exists() and not replaced
     if not os.access(path if in_place else path.parent, os.W_OK):

@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Hashable, Iterator, Mapping
-from itertools import compress, islice, product
+from itertools import islice, product
 
 import numpy as np
 
@@ -42,8 +42,8 @@ class ColumnUsage:
             place = f"line {rows.lines[position]}, " if rows.lines else ""
             self._texts.setdefault(name, (f"{place}column {quoted(name)}", text))
         present = ~np.isnan(rows.values)
-        for name in compress(rows.names, ~present.any(axis=0)):
-            self._left.setdefault(name, EMPTY)
+        for index in np.flatnonzero(~present.any(axis=0)).tolist():
+            self._left.setdefault(rows.names[index], EMPTY)
         present[list(rows.problems)] = False  # A row that the model refused brings no features.
         for index in np.flatnonzero(present.any(axis=0)).tolist():
             name = rows.names[index]

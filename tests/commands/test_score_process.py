@@ -12,7 +12,7 @@ import pytest
 
 from streamdepth import load
 from streamdepth.snapshot import dumps
-from tests.commands.scoring import as_csv, plant, score, write
+from tests.commands.scoring import as_csv, fit, plant, score, write
 
 pty = pytest.importorskip("pty", reason="needs POSIX signals and terminals")
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -93,6 +93,12 @@ def test_redirection_cannot_turn_the_input_into_the_output(tmp_path):
     with log.open("ab") as file, started(log, stdout=file) as process:
         assert process.wait() == 2
     assert log.read_text() == text
+
+
+def test_a_snapshot_never_takes_the_place_of_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    done = fit("-", "--output", tmp_path / "pipe", piped=[as_csv(plant(5)).encode()])
+    assert (done.status, (tmp_path / "pipe").is_fifo()) == (2, True)
 
 
 def on_a_terminal(*arguments):

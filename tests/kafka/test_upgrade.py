@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from tests.kafka.broker import wait_for
+from tests.kafka.broker import CACHE, wait_for
 from tests.kafka.workload import RECORDS
 from tests.needs import ROOT, need
 
@@ -16,15 +16,16 @@ FIRST_RELEASE = "8ce3645"
 
 
 @pytest.fixture
-def released(tmp_path):
-    """The command and the environment that run it."""
-    archive = subprocess.run(
-        ["git", "archive", FIRST_RELEASE, "src"], cwd=ROOT, capture_output=True
-    )
-    need(archive.returncode == 0, "the first release is not in this checkout's history")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(tmp_path, filter="data")
-    return [sys.executable, "-m", "streamdepth"], os.environ | {"PYTHONPATH": str(tmp_path / "src")}
+def released():
+    """The command and the environment that run it. It is kept, with its compiled kernels."""
+    folder = CACHE / FIRST_RELEASE
+    if not (folder / "src/streamdepth/state.py").exists():
+        command = ["git", "archive", FIRST_RELEASE, "src"]
+        archive = subprocess.run(command, cwd=ROOT, capture_output=True)
+        need(archive.returncode == 0, "the first release is not in this checkout's history")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder, filter="data")
+    return [sys.executable, "-m", "streamdepth"], os.environ | {"PYTHONPATH": str(folder / "src")}
 
 
 def test_partitions_move_to_a_new_worker_and_back_and_forth(job, undisturbed, released, tmp_path):

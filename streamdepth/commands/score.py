@@ -6,13 +6,13 @@ from pathlib import Path
 
 from streamdepth.commands.flags import configuration, files_read, path_of
 from streamdepth.config.loading import Config
-from streamdepth.errors import UsageError
+from streamdepth.errors import ConfigError, UsageError
 from streamdepth.files.interrupts import Interrupts
 from streamdepth.files.targets import check_targets
 from streamdepth.files.terminal import line_width, tell
 from streamdepth.files.writers import IncidentWriter, VerdictWriter
 from streamdepth.input.source import Source, open_source
-from streamdepth.run.findings import is_series
+from streamdepth.run.findings import is_frozen, is_series
 from streamdepth.run.wording import counted
 
 _NO_INCIDENTS = (
@@ -66,6 +66,11 @@ def _score(
         )
     fitted = None if arguments.model is None else FittedModel.load(arguments.model)
     choice = ModelChoice(config, fitted, state)
+    if is_frozen(choice.model) and not choice.origin:
+        raise ConfigError(
+            "series.learning: found false with nothing learned, so no row could be judged; "
+            "make a model with `streamdepth fit`, and give it with --model"
+        )
     scoring = Scoring(source, config.input, choice, listeners, ranges=report is not None)
     summary = scoring.summary
     stopped: BaseException | None = None

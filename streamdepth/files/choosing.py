@@ -11,7 +11,7 @@ from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError
 from streamdepth.input.columns import listed, loosely
 from streamdepth.online.keyed import KeyedMonitor, Monitor
-from streamdepth.run.findings import is_series
+from streamdepth.run.findings import is_frozen, is_series
 from streamdepth.run.fitted import FittedModel, load_monitor
 from streamdepth.run.settings import Settings
 from streamdepth.run.wording import counted
@@ -66,7 +66,7 @@ class ModelChoice:
         why = f"from {self.origin}" if self.origin else "as configured"
         if self._by_clock:
             why = f"as the rows have {'a' if series else 'no readable'} clock"
-        frozen = series and not self.model.settings["series"].learning
+        frozen = is_frozen(self.model)
         return f"Model: {type(self.monitor).__name__}, {why}" + "; learning is off" * frozen
 
     def parts(self, rows: Batch) -> Iterator[Batch]:

@@ -6,7 +6,7 @@ from streamdepth.files.choosing import ModelChoice
 from streamdepth.files.scoring import Scoring
 from streamdepth.files.terminal import tell_wrapped
 from streamdepth.input.columns import listed
-from streamdepth.run.findings import describe_findings, monitors_of, still_warming
+from streamdepth.run.findings import describe_findings, disorder, monitors_of, still_warming
 from streamdepth.run.wording import some_keys
 
 
@@ -27,6 +27,8 @@ def tell_summary(
     if source.read_as:
         lines.insert(0, f"Read with {'decimal commas, ' * (source.decimal == ',')}{source.read_as}")
     notes = [*notes, *summary.doubts(model), *_news(choice, set(summary.columns.taken))]
+    if not choice.continues:  # A snapshot's findings count the rows of earlier runs too.
+        notes += disorder(model, summary.rows)
     summary.notes = [*source.notes(), *scoring.warnings, *notes]
     lines += summary.columns.describe() if summary.rows else []
     lines += [note[:1].upper() + note[1:] for note in source.notes()]

@@ -21,6 +21,11 @@ def is_series(model: Any) -> bool:
     return "series" in model.settings
 
 
+def is_frozen(model: Any) -> bool:
+    """Whether the model judges without learning."""
+    return is_series(model) and not model.settings["series"].learning
+
+
 def describe_findings(model: Any) -> list[str]:
     """Sentences on the step, the cycles and the clock. Those that most keys share come first."""
     monitors = monitors_of(model) if is_series(model) else {}
@@ -45,6 +50,9 @@ def still_warming(model: Any) -> list[str]:
     """A line on the monitors that give no verdicts yet, if there are any."""
     needs = {key: monitor.rows_until_warm for key, monitor in monitors_of(model).items()}
     cold = {key: counted(rows, "more row") for key, rows in needs.items() if rows}
+    if cold and is_frozen(model):
+        which = "the model" if None in cold else some_keys(list(cold))
+        return [f"Not scored: {which}, with too little learned while learning is off"]
     if None in cold:
         return [f"Still warming: {cold[None]} needed before scoring starts"]
     if not cold:
@@ -54,6 +62,21 @@ def still_warming(model: Any) -> list[str]:
     return [
         f"Still warming: {', '.join(shown)}" + f", and {counted(more, 'other key')}" * (more > 0)
     ]
+
+
+def disorder(model: Any, rows: int) -> Iterator[str]:
+    """A remedy if the clock is mostly out of order in the `rows` that the model has seen."""
+    found = [monitor.findings for monitor in monitors_of(model).values() if is_series(model)]
+    if 3 * sum(findings.repeats for findings in found) > rows:
+        yield (
+            "many rows share their time; if they come from several machines, name the column "
+            "that tells them apart with --key"
+        )
+    if 3 * sum(findings.steps_back + findings.stray_times for findings in found) > rows:
+        yield (
+            "the rows are not in order of time; sort them with the oldest first, or use "
+            "--config default if their order means nothing"
+        )
 
 
 def alike_keys(model: Any) -> Iterator[str]:

@@ -1,4 +1,4 @@
-import numpy as np
+import pandas as pd
 import pytest
 
 from streamdepth import SeriesMonitor, load
@@ -20,6 +20,11 @@ def fitted(path, records, *flags):
     return done.said
 
 
+def as_table(records):
+    table = pd.DataFrame(records)
+    return table[["flow", "bar"]], pd.to_datetime(table["time"])
+
+
 def alerts(done):
     return {verdict["row"] + 1500 for verdict in done.verdicts if verdict["anomaly"]}
 
@@ -37,12 +42,9 @@ def test_the_model_is_that_of_learn_many_wherever_the_input_is_cut(model, tmp_pa
     said = fit("-", "--output", tmp_path / "piped", piped=pieces).said
     assert (tmp_path / "piped").read_bytes() == model.read_bytes()
     assert "1,500 rows: 1,500 learned" in said
-    pandas = pytest.importorskip("pandas")
-    table, monitor = pandas.DataFrame(HEALTHY), SeriesMonitor()
-    monitor.learn_many(table[["flow", "bar"]], pandas.to_datetime(table["time"]))
-    later = np.array([[one["flow"], one["bar"]] for one in LATER])
-    frame, times = pandas.DataFrame(later, columns=["flow", "bar"]), [one["time"] for one in LATER]
-    right = monitor.observe_many(frame, pandas.to_datetime(times))
+    monitor = SeriesMonitor()
+    monitor.learn_many(*as_table(HEALTHY))
+    right = monitor.warm_copy().observe_many(*as_table(LATER))
     scores = [verdict["score"] for verdict in score("-", "--model", model, **given(LATER)).verdicts]
     assert scores == right.score.tolist()
 
@@ -134,6 +136,16 @@ def test_one_configuration_without_learning_serves_fit_and_score(tmp_path):
     config = write(tmp_path / "a.toml", "[series]\nlearning = false")
     assert "Too few rows" not in fitted(tmp_path / "model", HEALTHY, "--config", config)
     assert alerts(score("-", "--model", tmp_path / "model", **given(LATER)))
+    untrained = score("-", "--config", config, **given(LATER))
+    assert (untrained.status, untrained.verdicts) == (2, [])
+    assert "give it with --model" in untrained.said
+
+
+def test_a_key_that_can_never_be_judged_is_named(tmp_path, monkeypatch):
+    fitted(path := tmp_path / "two", interleaved(HEALTHY, series(1500, "south")), "--key", "pump")
+    monkeypatch.setenv("STREAMDEPTH_SERIES__LEARNING", "false")
+    said = score("-", "--key", "pump", "--model", path, **given(series(400, "west"))).said
+    assert 'Not scored: "west"' in said
 
 
 @pytest.mark.parametrize("text", ["", "a,b\n", '{"a": 1}\n{\n{\n'])

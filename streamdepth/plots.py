@@ -1,4 +1,4 @@
-"""The report's pictures as Matplotlib figures. They need the extra `streamdepth[report]`."""
+"""Depth's pictures as Matplotlib figures. They need the extra `streamdepth[report]`."""
 
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamdepth.errors import InputError, LimitError
-from streamdepth.report import canvas, depth_charts, geometry
-from streamdepth.report import timeline as over_time
-from streamdepth.report.envelope import Envelope
-from streamdepth.report.geometry import MIN_ROWS, Array, View
+from streamdepth.report.figures import canvas, depth_charts, geometry
+from streamdepth.report.figures.geometry import MIN_ROWS, Array, Projection
+from streamdepth.report.figures.timeline import timeline_figure
+from streamdepth.report.wording import distinct_labels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,23 +38,10 @@ def timeline(verdicts: "Verdicts", *, times: Sequence[Any] | None = None) -> "Fi
         raise InputError(
             f"timeline: found {type(verdicts).__name__}, expected the Verdicts of observe_many"
         )
-    rows = np.arange(len(verdicts.depth))
-    if times is not None and len(times) != len(rows):
-        raise InputError(f"timeline: found {len(times)} times, expected one a row ({len(rows)})")
-    envelope = Envelope(over_time.BINS)
-    envelope.mark(rows, None if times is None else list(times))
-    over_time.trace_depth(envelope, rows, verdicts.depth, verdicts.threshold, verdicts.anomaly)
-
-    figure = canvas.new_figure(10, 3.2)
-    axes = figure.subplots()
-    over_time.draw_depth(axes, envelope)
-    alerts = rows[verdicts.anomaly]
-    episodes = np.split(alerts, np.flatnonzero(np.diff(verdicts.episode[alerts])) + 1)
-    # An episode within one bin is already marked by its dot.
-    spans = [(one[0], one[-1]) for one in episodes if len(one) > envelope.width]
-    over_time.shade(axes, spans)
-    over_time.draw_legend(axes)
-    return figure
+    rows = len(verdicts.depth)
+    if times is not None and len(times) != rows:
+        raise InputError(f"timeline: found {len(times)} times, expected one a row ({rows})")
+    return timeline_figure(verdicts, None if times is None else list(times))
 
 
 def directions(
@@ -74,10 +61,12 @@ def directions(
     names
         The features' names. By default they are a data frame's columns, or x0, x1 and so on.
     """
-    views = _views("directions", *_tables("directions", points, data, names))
-    order = sorted(range(len(views)), key=lambda place: -views[place].position)
-    labels = _labels(views)
-    return depth_charts.directions_figure([views[i] for i in order], [labels[i] for i in order])
+    projections = _projections("directions", *_tables("directions", points, data, names))
+    order = sorted(range(len(projections)), key=lambda place: -projections[place].position)
+    labels = _labels(projections)
+    return depth_charts.directions_figure(
+        [projections[i] for i in order], [labels[i] for i in order]
+    )
 
 
 def angles(
@@ -88,8 +77,10 @@ def angles(
     Angles between optimising directions are measured after whitening `data`, so that they do not
     depend on the features' units. The parameters are those of `directions`.
     """
-    views = _views("angles", *_tables("angles", points, data, names))
-    return depth_charts.angles_figure(views, _labels(views), [str(i) for i in range(len(views))])
+    projections = _projections("angles", *_tables("angles", points, data, names))
+    return depth_charts.angles_figure(
+        projections, _labels(projections), [str(i) for i in range(len(projections))]
+    )
 
 
 def contours(
@@ -106,13 +97,17 @@ def contours(
         raise InputError("contours: found 1 feature, expected at least 2; use directions")
     pair = [0, 1]
     if len(names) > 2:
-        views = _views("contours", anomalies, normal, range(len(names)))
-        weights = [sum(one.bearing.get(j, 0.0) ** 2 for one in views) for j in range(len(names))]
+        projections = _projections("contours", anomalies, normal, range(len(names)))
+        weights = [
+            sum(one.weights.get(j, 0.0) ** 2 for one in projections) for j in range(len(names))
+        ]
         pair = np.argsort(np.negative(weights), kind="stable")[:2].tolist()
     figure = canvas.new_figure(5.5, 5)
     axes = figure.subplots()
-    depth_charts.draw_regions(axes, anomalies[:, pair], normal[:, pair], [names[j] for j in pair])
-    over_time.draw_legend(axes)
+    labels = distinct_labels(names, 90)
+    titles = [labels[names[j]] for j in pair]
+    depth_charts.draw_regions(axes, anomalies[:, pair], normal[:, pair], titles)
+    canvas.draw_legend(axes)
     return figure
 
 
@@ -143,23 +138,27 @@ def _tables(
     return anomalies, normal, names
 
 
-def _views(place: str, points: Array, data: Array, names: Sequence[Hashable]) -> list[View]:
+def _projections(
+    place: str, points: Array, data: Array, names: Sequence[Hashable]
+) -> list[Projection]:
     if not len(points):
         raise InputError(f"{place}: found no points, expected at least one anomaly")
     if len(points) > _MAX_POINTS:
         raise LimitError(
             f"{place}: found {len(points)} points, expected at most {_MAX_POINTS}; pass the worst"
         )
-    views = []
+    projections = []
     for number, point in enumerate(points):
-        if (found := geometry.view(point, data, names)) is None:
+        if (found := geometry.project(point, data, names)) is None:
             raise InputError(
                 f"{place}: found no value in point {number} whose feature has {MIN_ROWS} "
                 "values in data, expected at least one; leave that point out"
             )
-        views.append(found)
-    return views
+        projections.append(found)
+    return projections
 
 
-def _labels(views: Sequence[View]) -> list[str]:
-    return [f"{i}: {canvas.label(next(iter(one.bearing)), 24)}" for i, one in enumerate(views)]
+def _labels(projections: Sequence[Projection]) -> list[str]:
+    leading = [next(iter(one.weights)) for one in projections]
+    labels = distinct_labels(leading, 24)
+    return [f"{number}: {labels[name]}" for number, name in enumerate(leading)]

@@ -59,11 +59,7 @@ def _score(
         from streamdepth.report.builder import ReportBuilder
 
         builder = ReportBuilder(Path(source.name).name)
-        listeners.append(
-            lambda first, rows, verdicts: builder.add(
-                first, rows.names, rows.values, verdicts, rows.keys, rows.times
-            )
-        )
+        listeners.append(builder.add)
     fitted = None if arguments.model is None else FittedModel.load(arguments.model)
     choice = ModelChoice(config, fitted, state)
     if is_frozen(choice.model) and not choice.origin:
@@ -94,7 +90,7 @@ def _score(
         if state and useful and stopped:
             tell(f"{state} holds the state after these {counted(summary.rows, 'row')}")
         if report and useful:
-            builder.write(report)
+            builder.write(report, choice.model, summary)
             tell(f"Report: {report}")
     if stopped:
         raise stopped

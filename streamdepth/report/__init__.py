@@ -1,12 +1,17 @@
 """The HTML report and its pictures. They need the extra `report`."""
 
+from importlib.util import find_spec
+
 from streamdepth.errors import UsageError
 
-try:
-    import jinja2  # noqa: F401
-    import matplotlib  # noqa: F401
-except ModuleNotFoundError as error:
-    raise UsageError(
-        f"reports and plots: found no module {error.name!r}, expected the extra "
-        'streamdepth[report]; install it with pip install ".[report]" in the checkout'
-    ) from None
+
+def require(module: str) -> None:
+    """Raise, with the remedy, unless this part of the extra is installed."""
+    if find_spec(module) is None:
+        raise UsageError(
+            f"reports and plots: found no module {module!r}, expected the extra "
+            'streamdepth[report]; install it with pip install ".[report]" in the checkout'
+        )
+
+
+require("matplotlib")

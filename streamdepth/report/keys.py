@@ -1,46 +1,52 @@
-"""Counts for each key, and depth over time for the keys that matter most."""
+"""A small number for each key, and how many of its rows were checked."""
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 
-from streamdepth.report.envelope import Envelope
-from streamdepth.report.recent import Recent, Stretch
-from streamdepth.report.timeline import trace_depth
+import numpy as np
+from numpy.typing import NDArray
 
-MAX_COUNTED = 100_000
-MAX_FOLLOWED = 24
-BINS = 400
+from streamdepth.batch import Batch
+from streamdepth.results import Verdicts
+
+# The model limits the keys that have readings. Nothing else limits those that never have one.
+MAX_BLANK_KEYS = 10_000
+NO_KEY = -1
 
 
-class Keys:
-    """Follows the first keys seen; a key with one of the worst episodes takes another's place."""
+class KeyCounts:
+    """An input without keys has the one key None.
+
+    `counts` has a column for each code: its rows, and those scored, warming and flagged.
+    """
 
     def __init__(self) -> None:
-        self.rows: Counter[Hashable] = Counter()
-        self.alerts: Counter[Hashable] = Counter()
-        self.overflowed = False
-        self.timelines: dict[Hashable, Envelope] = {}
+        self.codes: dict[Hashable, int] = {}
+        self.counts = np.zeros((4, 0), np.int64)
 
-    def add(self, stretch: Stretch, recent: Recent, worst: Sequence[Hashable]) -> None:
-        """Take in the newest of `recent`. `worst` has at most `MAX_FOLLOWED` keys."""
-        for key, rows in Counter(stretch.keys.tolist()).items():
-            if key is None:  # an unreadable row
-                continue
-            if key in self.rows or len(self.rows) < MAX_COUNTED:
-                self.rows[key] += rows
-            else:
-                self.overflowed = True
-            if len(self.timelines) < MAX_FOLLOWED and key not in self.timelines:
-                self.timelines[key] = Envelope(BINS)
-        self.alerts.update(key for key in stretch.keys[stretch.anomaly] if key in self.rows)
+    def code(self, key: Hashable) -> int:
+        if key not in self.codes:
+            self.codes[key] = len(self.codes)
+            self._grow()
+        return self.codes[key]
 
-        for key in worst:
-            if key not in self.timelines:
-                others = (other for other in self.timelines if other not in worst)
-                del self.timelines[min(others, key=self.alerts.__getitem__)]
-                self.timelines[key] = Envelope(BINS)
-        for key, envelope in self.timelines.items():
-            # A key that is newly followed starts from as far back as is still known.
-            for own in recent.since(key, stretch.rows[0] if envelope.last_row >= 0 else 0):
-                envelope.mark(own.rows, own.times)
-                trace_depth(envelope, own.rows, own.depth, own.threshold, own.anomaly)
+    def add(self, batch: Batch, verdicts: Verdicts) -> NDArray[np.int64]:
+        """Count the batch, and return each row's code, or `NO_KEY`."""
+        status = verdicts.status
+        if batch.keys is None:
+            codes = np.full(len(status), self.code(None))
+        else:
+            used = (status != "skipped").tolist()
+            for key, has_readings in dict.fromkeys(zip(batch.keys, used, strict=True)):
+                if has_readings or (key is not None and len(self.codes) < MAX_BLANK_KEYS):
+                    self.codes.setdefault(key, len(self.codes))
+            self._grow()
+            codes = np.array([self.codes.get(key, NO_KEY) for key in batch.keys])
+        known = codes != NO_KEY
+        counted = (known, status == "ok", status == "warming", verdicts.anomaly)
+        for counts, which in zip(self.counts, counted, strict=True):
+            np.add.at(counts, codes[which], 1)
+        return codes
+
+    def _grow(self) -> None:
+        if new := len(self.codes) - self.counts.shape[1]:
+            self.counts = np.pad(self.counts, ((0, 0), (0, new)))

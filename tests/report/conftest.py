@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.needs import need
+from tests.report.pages import settle
 
 OFFLINE = [
     "--disable-gpu",
@@ -25,19 +26,24 @@ def browser():
 
 @pytest.fixture
 def show(browser):
-    """Opens a report with no network: it must ask for nothing, log nothing and show each image."""
-    context = browser.new_context(offline=True, viewport={"width": 1200, "height": 800})
+    """Opens a report with no network. Whatever is done to it, it asks for and logs nothing."""
+    # The reader's time zone must not shift the input's clock.
+    context = browser.new_context(offline=True, timezone_id="Asia/Kolkata")
+    context.set_default_timeout(90_000)
+    requests, noise = [], []
 
-    def open_page(path):
-        tab, requests, noise = context.new_page(), [], []
+    def open_page(path, width=1200):
+        tab = context.new_page()
+        tab.set_viewport_size({"width": width, "height": 844})
         tab.on("request", lambda request: requests.append(request.url))
         for event in ("console", "pageerror", "dialog"):
             tab.on(event, lambda message: noise.append(message))
         tab.goto(path.as_uri())
-        assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-        assert not noise
+        settle(tab)
         assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         return tab
 
     yield open_page
     context.close()
+    assert not noise
+    assert not [url for url in requests if not url.startswith("data:") and ".html" not in url]

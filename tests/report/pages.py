@@ -1,6 +1,7 @@
-"""Reports made by the real command, and the pictures inside them."""
+"""Reports made by the real command, and ways to read them in a browser."""
 
 import base64
+import json
 import re
 from xml.etree import ElementTree
 
@@ -9,7 +10,8 @@ import pandas as pd
 
 from streamdepth.cli import main
 
-SVG = "{http://www.w3.org/2000/svg}"
+FIXED_RULE = "[monitor]\ndepth_threshold = 0.05"
+START = pd.Timestamp("2024-03-01 08:00")
 
 
 def readings(rows, names=("flow", "heat", "hum")):
@@ -17,25 +19,121 @@ def readings(rows, names=("flow", "heat", "hum")):
     return pd.DataFrame(noise.round(3), columns=list(names))
 
 
-def write_report(source, *flags, config=""):
+def minute(row):
+    return str(START + pd.Timedelta(minutes=row))
+
+
+def timed(frame):
+    return frame.assign(time=START + pd.to_timedelta(frame.index, "min"))
+
+
+def write_report(source, *flags, config="", status=0):
     page, settings = source.with_suffix(".html"), source.with_suffix(".toml")
     settings.write_text(config)
     arguments = [source, "--config", settings, "--report", page, *flags]
     arguments += ["--alerts-only", "--output", source.with_suffix(".out")]
-    assert main(["score", *map(str, arguments)]) == 0
+    assert (main(["score", *map(str, arguments)]) == 0) == (status == 0)
     return page
 
 
-def report_on(frame, folder, *flags, config=""):
+def report_on(frame, folder, *flags, **options):
     frame.to_csv(folder / "log.csv", index=False)
-    return write_report(folder / "log.csv", *flags, config=config)
+    return write_report(folder / "log.csv", *flags, **options)
 
 
-def pictures(page):
-    """The root element of each picture, from the top of the page."""
+def json_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def picture_words(page):
+    """The words in each of depth's own pictures."""
     found = re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', page.read_text("utf-8"))
-    return [ElementTree.fromstring(base64.b64decode(one)) for one in found]
+    roots = [ElementTree.fromstring(base64.b64decode(one)) for one in found]
+    return [[text.text for text in root.findall(".//{*}text")] for root in roots]
 
 
-def words(picture):
-    return [text.text for text in picture.iter(f"{SVG}text")]
+def settle(tab):
+    """Wait until the charts show what was last asked for."""
+    frames = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+    tab.evaluate(frames)
+    tab.wait_for_selector("#viewer[aria-busy=true]", state="detached")
+    tab.evaluate(frames)
+
+
+def click(tab, selector):
+    tab.click(selector)
+    settle(tab)
+
+
+def press(tab, *keys):
+    for key in keys:
+        tab.keyboard.press(key)
+        settle(tab)
+
+
+def look_at(tab, start, end):
+    tab.fill("#from", str(start))
+    tab.fill("#to", str(end))
+    click(tab, "#window >> text=Show")
+
+
+def window(tab):
+    return tab.input_value("#from"), tab.input_value("#to")
+
+
+def choose(tab, sensor):
+    tab.click("#chooser summary")
+    tab.get_by_role("checkbox", name=sensor, exact=True).check()
+    tab.click("#chooser summary")
+    settle(tab)
+
+
+def panels(tab):
+    return tab.locator(".panel h4 > bdi").all_text_contents()
+
+
+def read(tab, *keys):
+    """The first chart's tooltip after these keys: the place, the reading and the range."""
+    tab.focus("#panels")
+    press(tab, *keys)
+    return tab.locator(".panel").first.locator(".tip span").all_text_contents()
+
+
+def numbers(text):
+    return [float(one.replace(",", "")) for one in re.findall(r"-?\d[\d,]*\.?\d*(?<!,)", text)]
+
+
+def drawn(tab, layer, chart=".panel .chart"):
+    """The x and y of all that one layer of the first such chart holds."""
+    data = tab.locator(chart).first.evaluate(
+        """(holder, layer) => {
+            const view = Bokeh.index.roots.find((root) => holder.contains(root.el));
+            const { data_source } = view.model.renderers.find((one) => one.name === layer);
+            const { xs, ys } = data_source.data;
+            return [xs.flat(), ys.flat()];
+        }""",
+        layer,
+    )
+    return np.array(data, float)
+
+
+def ticks(tab):
+    """The first chart's times or rows from left to right, each with its left and right edge."""
+    boxes = (
+        tab.locator(".panel")
+        .first.locator("svg text[stroke=none]")
+        .evaluate_all(
+            "all => all.map((one) => [one.textContent, one.getBoundingClientRect().toJSON()])"
+        )
+    )
+    upright = [(text, box) for text, box in boxes if box["width"]]
+    dated = [box["top"] for text, box in upright if re.fullmatch(r"\d{4}(-\d\d-\d\d)?", text)]
+    line = max(box["top"] for _, box in upright if box["top"] not in dated)
+    along = [(text, box) for text, box in upright if abs(box["top"] - line) < 3]
+    return sorted(((text, box["left"], box["right"]) for text, box in along), key=lambda t: t[1])
+
+
+def cells(tab, section):
+    return tab.locator(f"{section} tbody tr").evaluate_all(
+        "rows => rows.map((row) => [...row.cells].map((cell) => cell.textContent.trim()))"
+    )

@@ -1,58 +1,67 @@
 """The pictures that explain anomalies: directions, angles and halfspace regions."""
 
-from collections.abc import Hashable, Sequence
+import textwrap
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from streamdepth.report.canvas import ALERT, LARGEST, LITERAL, MUTED, NORMAL, label, new_figure
-from streamdepth.report.geometry import MIN_ROWS, Array, View, angles_between, regions
+from streamdepth.report.figures.canvas import ALERT, LARGEST, LITERAL, MUTED, NORMAL, new_figure
+from streamdepth.report.figures.geometry import MIN_ROWS, Array, Projection, angles_between, regions
 
 LEVELS = (0.01, 0.05, 0.15, 0.3)
 MAX_DOTS = 500
 MAX_LABELS = 40
+WIDTH = 6.4
 
 
-def directions_figure(views: Sequence[View], labels: Sequence[str]) -> Figure:
+def directions_figure(
+    projections: Sequence[Projection], labels: Sequence[str], width: float = WIDTH
+) -> Figure:
     """One line an anomaly: the normal rows and the anomaly, along its optimising direction."""
-    figure = new_figure(6.4, 1.2 + 0.2 * np.clip(len(views), 4, MAX_LABELS))
+    figure = new_figure(width, 1.2 + 0.2 * np.clip(len(projections), 4, MAX_LABELS))
     axes = figure.subplots()
-    lines = np.arange(len(views))
+    lines = np.arange(len(projections))
     # Evenly spaced ranks keep the shape and both extremes of each projection.
     ranks = np.linspace(0, 1, 101)
-    dots = np.array([np.quantile(one.normal, ranks, method="nearest") for one in views])
-    positions = [one.position for one in views]
+    dots = np.array([np.quantile(one.normal, ranks, method="nearest") for one in projections])
+    positions = [one.position for one in projections]
     axes.plot(dots.ravel(), lines.repeat(len(ranks)), "|", ms=6, c=NORMAL, alpha=0.4)
     axes.plot(positions, lines, "o", ms=5, c=ALERT)
     if max(np.abs(dots).max(), *positions) > 100:
         axes.set_xscale("symlog", linthresh=10, linscale=1.5)
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axes.set_ylim(len(views) - 0.4, -0.6)
+    axes.set_ylim(len(projections) - 0.4, -0.6)
     axes.set_yticks(*_some(labels), **LITERAL)
-    axes.set_xlabel("MADs from the median, along the optimising direction")
+    axes.set_xlabel("distance from the median, in MADs")
     axes.grid(axis="y", alpha=0.25)
     return figure
 
 
-def angles_figure(views: Sequence[View], labels: Sequence[str], tags: Sequence[str]) -> Figure:
+def angles_figure(
+    projections: Sequence[Projection],
+    labels: Sequence[str],
+    tags: Sequence[str],
+    width: float = WIDTH,
+) -> Figure:
     """The angles between optimising directions; `tags` are short forms of `labels`."""
-    degrees, order = angles_between(views)
-    figure = new_figure(6.4, 1.2 + 0.2 * np.clip(len(views), 10, 20))
+    degrees, order = angles_between(projections)
+    figure = new_figure(width, 1.2 + 0.2 * np.clip(len(projections), 10, 20))
     axes = figure.subplots()
-    cells = np.arange(len(views) + 1) - 0.5
+    cells = np.arange(len(projections) + 1) - 0.5
     mesh = axes.pcolormesh(cells, cells, degrees[np.ix_(order, order)], cmap="RdGy")
     mesh.set_clim(0, 180)
     axes.invert_yaxis()
-    size = "small" if len(views) <= 24 else "xx-small"
+    size = "small" if len(projections) <= 24 else "xx-small"
     axes.set_yticks(*_some([labels[i] for i in order]), size=size, **LITERAL)
     axes.set_xticks(*_some([tags[i] for i in order]), size=size, rotation=90, **LITERAL)
-    figure.colorbar(mesh, ticks=[0, 45, 90, 135, 180], label="angle between directions, degrees")
+    figure.colorbar(mesh, ticks=[0, 45, 90, 135, 180], label="angle, in degrees")
     return figure
 
 
-def draw_regions(axes: Axes, points: Array, data: Array, names: Sequence[Hashable]) -> None:
+def draw_regions(axes: Axes, points: Array, data: Array, names: Sequence[str]) -> None:
     """Halfspace regions of two columns of normal rows, with the anomalies on top."""
     points, data = (
         rows[np.isfinite(rows).all(axis=1)].clip(-LARGEST, LARGEST) for rows in (points, data)
@@ -63,8 +72,8 @@ def draw_regions(axes: Axes, points: Array, data: Array, names: Sequence[Hashabl
     shown = data[:: len(data) // (MAX_DOTS + 1) + 1]
     axes.plot(*shown.T, ".", ms=2, c=MUTED, alpha=0.6, label="normal")
     axes.plot(*points.T, "o", ms=4, c=ALERT, mec="white", mew=0.4, label="anomalous")
-    axes.set_xlabel(label(names[0]), **LITERAL)
-    axes.set_ylabel(label(names[1]), **LITERAL)
+    axes.set_xlabel(textwrap.fill(names[0], 36), **LITERAL)
+    axes.set_ylabel(textwrap.fill(names[1], 30), **LITERAL)
     axes.xaxis.set_major_locator(MaxNLocator(4))
 
 

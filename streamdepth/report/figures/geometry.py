@@ -13,7 +13,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from streamdepth import depth
-from streamdepth.report.canvas import LARGEST
+from streamdepth.report.figures.canvas import LARGEST
 
 Array = NDArray[np.float64]
 
@@ -26,19 +26,19 @@ FARTHEST = 1e9
 
 
 @dataclass(frozen=True)
-class View:
+class Projection:
     """A point and the normal rows along the point's optimising direction, in MADs from the median.
 
-    `bearing` is that direction once the normal rows are whitened: of unit length, free of units,
+    `weights` is that direction once the normal rows are whitened: of unit length, free of units,
     largest weight first.
     """
 
     normal: Array
     position: float
-    bearing: dict[Hashable, float]
+    weights: dict[Hashable, float]
 
 
-def view(point: Array, data: Array, names: Sequence[Hashable]) -> View | None:
+def project(point: Array, data: Array, names: Sequence[Hashable]) -> Projection | None:
     """Look along the optimising direction; None if no feature of `point` has enough data."""
     columns = np.flatnonzero(np.isfinite(point) & (np.isfinite(data).sum(axis=0) >= MIN_ROWS))
     if not len(columns):
@@ -56,23 +56,23 @@ def view(point: Array, data: Array, names: Sequence[Hashable]) -> View | None:
     median = np.median(along)
     spread = max(float(np.median(np.abs(along - median))), 1 / FARTHEST)
     sign = 1.0 if point @ direction >= median else -1.0
-    bearing = sign * _scatter_root(data) @ direction
-    bearing /= np.linalg.norm(bearing)
-    return View(
+    weights = sign * _scatter_root(data) @ direction
+    weights /= np.linalg.norm(weights)
+    return Projection(
         normal=sign * (along - median) / spread,
         position=float(abs(point @ direction - median) / spread),
-        bearing={names[columns[j]]: float(bearing[j]) for j in np.argsort(-np.abs(bearing))},
+        weights={names[columns[j]]: float(weights[j]) for j in np.argsort(-np.abs(weights))},
     )
 
 
-def angles_between(views: Sequence[View]) -> tuple[Array, list[int]]:
+def angles_between(projections: Sequence[Projection]) -> tuple[Array, list[int]]:
     """The angle in degrees between each pair, and an order that puts like with like."""
-    names = list(dict.fromkeys(name for one in views for name in one.bearing))
-    bearings = np.array([[one.bearing.get(name, 0.0) for name in names] for one in views])
-    degrees = np.degrees(np.arccos((bearings @ bearings.T).clip(-1, 1)))
+    names = list(dict.fromkeys(name for one in projections for name in one.weights))
+    whitened = np.array([[one.weights.get(name, 0.0) for name in names] for one in projections])
+    degrees = np.degrees(np.arccos((whitened @ whitened.T).clip(-1, 1)))
     np.fill_diagonal(degrees, 0.0)
-    if len(views) < 3:
-        return degrees, list(range(len(views)))
+    if len(projections) < 3:
+        return degrees, list(range(len(projections)))
     tree = linkage(squareform(degrees, checks=False), "average", optimal_ordering=True)
     return degrees, leaves_list(tree).tolist()
 

@@ -3,19 +3,17 @@
 import base64
 import io
 import re
-import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib.style
-import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 ALERT = "#c62828"
 NORMAL = "#2b5d8c"
-EXPECTED = "#111111"
 THRESHOLD = "#b36b00"
 MUTED = "#667080"
 
@@ -43,26 +41,10 @@ def new_figure(width: float, height: float) -> Figure:
     return Picture(figsize=(width, height), layout="constrained")
 
 
-def label(text: object, limit: int = 32) -> str:
-    """`text` on one line of at most `limit` characters, all of which XML can hold."""
-    whole = str(text)
-    if len(whole) > limit:
-        # Tags in one plant tend to differ at either end, so the middle goes.
-        head = (limit - 1) // 2
-        whole = f"{whole[:head]}…{whole[head + 1 - limit :]}"
-    return "".join(
-        " " if unicodedata.category(letter) in ("Cc", "Cs") or letter in "\ufffe\uffff" else letter
-        for letter in whole
-    )
-
-
-def apart(number: float, other: float) -> str:
-    """`number` with as few digits as show how it differs from `other`."""
-    size, gap = abs(number), abs(number - other)
-    digits = int(np.clip(np.log10(size / gap) + 2, 3, 12)) if size and 0 < gap < size else 3
-    if 1000 <= size < 1e12:
-        return f"{number:,.{max(digits - len(str(int(size))), 0)}f}"
-    return f"{number:.{digits}g}"
+def draw_legend(axes: Axes) -> None:
+    """Below the figure, where it hides nothing."""
+    handles, names = axes.get_legend_handles_labels()
+    axes.figure.legend(handles, names, loc="outside lower center", ncols=5, frameon=False)
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Depth's own pictures, drawn with Matplotlib for the report and for `streamdepth.plots`."""

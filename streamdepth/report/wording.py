@@ -1,0 +1,79 @@
+"""Names, numbers and times as a person reads them."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from datetime import datetime, timedelta
+
+import numpy as np
+
+EPOCH = datetime(1970, 1, 1)
+
+
+def label(text: object, limit: int = 32) -> str:
+    """`text` on one line of at most `limit` characters, all of which XML can hold."""
+    whole = str(text)
+    if len(whole) > limit:
+        head = (limit - 1) // 2
+        whole = f"{whole[:head]}…{whole[head + 1 - limit :]}"
+    return "".join(
+        " " if unicodedata.category(letter) in ("Cc", "Cs") or letter in "\ufffe\uffff" else letter
+        for letter in whole
+    )
+
+
+def distinct_labels(names: Iterable[Hashable], limit: int) -> dict[Hashable, str]:
+    """A `label` for each name; where two would be the same, the part in which they differ."""
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        alike[label(name, limit)].append(name)
+    labels = {}
+    for short, group in alike.items():
+        texts = [str(name) for name in group]
+        if len(group) == 1:
+            texts = [short]
+        elif len(texts[0]) > limit:
+            same = [len(set(letters)) == 1 for letters in zip(*texts, strict=False)]
+            skipped = max([*same, False].index(False) - limit // 3, 0)
+            texts = [
+                "…" * (skipped > 0) + rest[: limit - 2] + "…" * (len(rest) > limit - 2)
+                for rest in (text[skipped:] for text in texts)
+            ]
+        texts = [label(text, limit) for text in texts]
+        if len(set(texts)) < len(texts):
+            texts = [f"{text} ({number})" for number, text in enumerate(texts, start=1)]
+        labels.update(zip(group, texts, strict=True))
+    return labels
+
+
+def apart(number: float, other: float) -> str:
+    """`number` with as few digits as show how it differs from `other`."""
+    size, gap = abs(number), abs(number - other)
+    digits = int(np.clip(np.log10(size / gap) + 2, 3, 12)) if size and 0 < gap < size else 3
+    if 999.5 <= size < 1e12:
+        return f"{number:,.{max(digits - len(str(int(size))), 0)}f}"
+    return f"{number:.{digits}g}"
+
+
+def percent(share: float) -> str:
+    """A share that never rounds to none or all unless it is."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def clock_text(seconds: float, after: float | None = None) -> str:
+    """The date and time; only the time if `after`, which was just named, is on the same day."""
+    moment = EPOCH + timedelta(milliseconds=round(seconds * 1000))
+    text = moment.isoformat(" ", "milliseconds" if moment.microsecond else "seconds")
+    return text[11:] if after is not None and after // 86_400 == seconds // 86_400 else text
+
+
+def span_text(seconds: float) -> str:
+    """A length of time, roughly."""
+    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f}".removesuffix(".0") + f" {unit}"
+    return f"{seconds:.3g} s"

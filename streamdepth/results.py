@@ -79,14 +79,15 @@ class Verdict:
         return record
 
 
-_QUIET = vars(Verdict("ok"))
+_QUIET = dict(Verdict("ok").__dict__.items())
+_new, _set_fields = object.__new__, vars(Verdict)["__dict__"].__set__
 
 
 def scored(score: float, depth: float, p_value: float) -> Verdict:
     """The verdict on an ordinary row, made in a fraction of a frozen dataclass's time."""
-    verdict, fields = object.__new__(Verdict), _QUIET.copy()
+    verdict, fields = _new(Verdict), _QUIET.copy()
     fields["score"], fields["depth"], fields["p_value"] = score, depth, p_value
-    object.__setattr__(verdict, "__dict__", fields)
+    _set_fields(verdict, fields)
     return verdict
 
 

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any, TypeVar, overload
 
 import numba
+from numba._dispatcher import compute_fingerprint
 from numba.core import caching, codegen, compiler, registry
 from numpy.typing import NDArray
 
@@ -17,6 +18,7 @@ Array = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_entry_points: dict[Any, Callable[..., Any]] = {}
 
 if numba.config.DISABLE_JIT:
     raise ConfigError(
@@ -92,4 +94,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 
 def compiled_for(function: Any, *arguments: Any) -> Callable[..., Any]:
     """A kernel's code for arguments of exactly these types, without the cost of checking them."""
-    return function.compile(tuple(map(numba.typeof, arguments)))
+    key = function, compute_fingerprint(arguments)  # far quicker than `typeof`, for many keys
+    if key not in _entry_points:
+        _entry_points[key] = function.compile(tuple(map(numba.typeof, arguments)))
+    return _entry_points[key]

@@ -48,9 +48,15 @@ class Alerting(Stage):
         self.names: Names = ()
         self.warned = self._calibrated = False
 
-    @cached_property
+    @property
     def _arrays(self) -> Alarm:
         return Alarm(self.rule, self.alarm, self.calibration, self.flags, self.recent)
+
+    @cached_property
+    def _decide(self) -> Callable[..., tuple[int, int, int, bool]]:
+        fixed = self._arrays, self._reference.window
+        like = 0, 0, False, self.recent, np.empty(0), np.empty(0, DECISION)
+        return partial(compiled_for(decide, *fixed, *like), *fixed)
 
     @cached_property
     def decide_packed(self) -> Callable[[int, bool, bytes, float], tuple[int, float, int, bool]]:
@@ -64,7 +70,7 @@ class Alerting(Stage):
         if self.names is not reference.names:
             self.recent = reference.arranged(self.recent, self.names, reference.names)
             self.names = reference.names
-            vars(self).pop("_arrays", None)
+            vars(self).pop("_decide", None)
             vars(self).pop("decide_packed", None)
 
     def calibrate(self, held_out: Array | None = None) -> None:
@@ -95,13 +101,11 @@ class Alerting(Stage):
         reference = self._reference
         # The quarantine may put the refresh off. Rows scored beyond it are scored again.
         rows = rows[: min(max(reference.due - reference.learned, QUARANTINE), _LONGEST_STRETCH)]
-        count, reference.learned, anomalies, adapt = decide(
-            self._arrays,
-            reference.window,
+        count, reference.learned, anomalies, adapt = self._decide(
             reference.learned,
             reference.due,
             reference.discrete,
-            rows,
+            np.ascontiguousarray(rows),
             reference.outlyingness(rows),
             out,
         )

@@ -32,6 +32,7 @@ class Reference(Stage):
         self._span = options.lags + 1
         rows, recency = np.zeros((options.window_size, 0)), options.recency or np.inf
         self.window = Window(rows, _KINDS[options.window], options.seed, recency)
+        self._size, self._sliding = options.window_size, options.window == "sliding"
         self.forget()
 
     @property
@@ -113,10 +114,10 @@ class Reference(Stage):
             start += len(now)
 
     def learn_packed(self, packed: bytes) -> None:
-        if self.window.kind != SLIDING:
+        if not self._sliding:
             self.learn(unpacked(packed))
             return
-        start = self.learned % len(self.window.rows) * len(packed)
+        start = self.learned % self._size * len(packed)
         self._bytes[start : start + len(packed)] = packed
         self.learned += 1
         if self.learned >= self.due:

@@ -145,7 +145,7 @@ def _outlyingness(point: Array, table: Array, radial: Array) -> float:
     return max(largest(worst), np.sqrt(min(total(squares), np.float32(1e36))))
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def _score(readings: Array, scorer: Projections) -> float:
     standardise(readings, scorer.scaling, scorer.point)
     for j in range(len(readings)):
@@ -153,13 +153,17 @@ def _score(readings: Array, scorer: Projections) -> float:
     return _outlyingness(scorer.narrow, scorer.table, scorer.radial)
 
 
-@kernel
-def score_rows(rows: Array, scaling: Scaling, table: Array, radial: Array) -> Array:
-    count, width = rows.shape
-    scorer = Projections(scaling, table, radial, np.empty(width), np.empty(width, np.float32))
-    out = np.empty(count)
-    for row in range(count):
+@kernel(_nrt=False)
+def _score_into(out: Array, rows: Array, scorer: Projections) -> None:
+    for row in range(len(rows)):
         out[row] = _score(rows[row], scorer)
+
+
+@kernel
+def score_rows(scaling: Scaling, table: Array, radial: Array, rows: Array) -> Array:
+    count, width = rows.shape
+    out, point, narrow = np.empty(count), np.empty(width), np.empty(width, np.float32)
+    _score_into(out, rows, Projections(scaling, table, radial, point, narrow))
     return out
 
 

@@ -135,9 +135,10 @@ def _fit_column(values: Array, rows: int, column: Any) -> bool:
 
 @kernel(_nrt=False, forceinline=True)
 def standard_value(value: float, column: Any) -> float:
-    if column.inverse == 0 or value != value:
-        return 0.0
-    return min(max((value - column.centre) * column.inverse, -FARTHEST), FARTHEST)
+    standard = (value - column.centre) * column.inverse
+    if abs(standard) < FARTHEST:
+        return standard
+    return 0.0 if standard != standard else math.copysign(FARTHEST, standard)
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -147,10 +148,11 @@ def standardise(readings: Array, scaling: Scaling, out: Array) -> None:
     A missing value may be anything. A reading may also move within its tolerance, and any
     distance against its harmless side.
     """
-    any_free = scaling.tolerant
+    any_free, columns = scaling.tolerant, scaling.columns
     for j in range(len(out)):
-        any_free |= readings[j] != readings[j]
-        out[j] = standard_value(readings[j], scaling.columns[j])
+        value = readings[np.uintp(j)]
+        any_free |= value != value
+        out[np.uintp(j)] = standard_value(value, columns[np.uintp(j)])
     if any_free:
         _settle(readings, scaling, out)
 
@@ -184,9 +186,14 @@ def _settle(readings: Array, scaling: Scaling, point: Array) -> None:
             return
 
 
+@kernel(_nrt=False)
+def _standardise_into(points: Array, rows: Array, scaling: Scaling) -> None:
+    for row in range(len(rows)):
+        standardise(rows[row], scaling, points[row])
+
+
 @kernel
 def standardise_rows(rows: Array, scaling: Scaling) -> Array:
     points = np.empty(rows.shape)
-    for row in range(len(rows)):
-        standardise(rows[row], scaling, points[row])
+    _standardise_into(points, rows, scaling)
     return points

@@ -16,7 +16,7 @@ def _ordered(a: Any, b: Any) -> tuple[Any, Any]:
 @kernel
 def sortable_rows(count: int) -> int:
     """The rows a table needs for `sort_lanes` to sort `count` of them: a power of two."""
-    rows = 4
+    rows = 8
     while rows < count:
         rows *= 2
     return rows
@@ -26,17 +26,17 @@ def sortable_rows(count: int) -> int:
 def sort_lanes(table: Array, count: int) -> None:
     """Sort the first `count` rows of each column, using the table's other rows as padding.
 
-    Batcher's bitonic network, two layers to a pass so that each value is loaded half as often.
+    Batcher's bitonic network, two or three layers to a pass so that values are loaded less often.
     """
     size = sortable_rows(count)
     for row in range(count, size):
         for lane in range(table.shape[1]):
             table[row, lane] = np.inf
-    for i in range(0, count, 4):
-        a, b = _ordered(load(table, i), load(table, i + 1))
-        c, d = _ordered(load(table, i + 2), load(table, i + 3))
-        _finish(table, i, i + 1, i + 2, i + 3, _ordered(a, d), _ordered(b, c))
-    run = 8
+    for i in range(0, count, 8):
+        a, b, c, d = _sorted_four(table, i)
+        e, f, g, h = _sorted_four(table, i + 4)
+        _finish_eight(table, i, _ordered(a, h), _ordered(b, g), _ordered(c, f), _ordered(d, e))
+    run = 16
     while run <= size:
         step = run // 4
         for start in range(0, count - run // 2, run):
@@ -59,23 +59,41 @@ def _finish(table: Array, i: int, j: int, k: int, m: int, first: Any, second: An
     store(table, m, d)
 
 
+@kernel(_nrt=False, forceinline=True)
+def _sorted_four(table: Array, i: int) -> tuple[Any, Any, Any, Any]:
+    a, b = _ordered(load(table, i), load(table, i + 1))
+    c, d = _ordered(load(table, i + 2), load(table, i + 3))
+    (a, c), (b, d) = _ordered(a, c), _ordered(b, d)
+    b, c = _ordered(b, c)
+    return a, b, c, d
+
+
+@kernel(_nrt=False, forceinline=True)
+def _finish_eight(table: Array, i: int, a: Any, b: Any, c: Any, d: Any) -> None:
+    """Sort four ordered pairs, whose lower values are bitonic, as are their higher ones."""
+    _finish(table, i, i + 1, i + 2, i + 3, _ordered(a[0], c[0]), _ordered(b[0], d[0]))
+    _finish(table, i + 4, i + 5, i + 6, i + 7, _ordered(a[1], c[1]), _ordered(b[1], d[1]))
+
+
 @kernel(_nrt=False)
 def _clean(table: Array, rows: int, distance: int) -> None:
     """Sort each bitonic run of twice `distance` rows."""
-    while distance >= 2:
+    while distance >= 2 and distance != 4:
         step = distance // 2
-        for index in range(rows // 4):
-            i = 4 * index - 3 * (index & (step - 1))
-            j, k, m = i + step, i + 2 * step, i + 3 * step
-            first = _ordered(load(table, i), load(table, k))
-            second = _ordered(load(table, j), load(table, m))
-            _finish(table, i, j, k, m, first, second)
+        for start in range(0, rows, 4 * step):
+            for i in range(start, start + step):
+                j, k, m = i + step, i + 2 * step, i + 3 * step
+                first = _ordered(load(table, i), load(table, k))
+                second = _ordered(load(table, j), load(table, m))
+                _finish(table, i, j, k, m, first, second)
         distance //= 4
-    if distance == 1:
-        for i in range(0, rows, 2):
-            low, high = _ordered(load(table, i), load(table, i + 1))
-            store(table, i, low)
-            store(table, i + 1, high)
+    if distance == 4:
+        for i in range(0, rows, 8):
+            a = _ordered(load(table, i), load(table, i + 4))
+            b = _ordered(load(table, i + 1), load(table, i + 5))
+            c = _ordered(load(table, i + 2), load(table, i + 6))
+            d = _ordered(load(table, i + 3), load(table, i + 7))
+            _finish_eight(table, i, a, b, c, d)
 
 
 @kernel(_nrt=False)

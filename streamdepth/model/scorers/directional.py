@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -95,7 +95,12 @@ class ProjectionScorer(_DirectionalScorer):
         )
 
     def outlyingness(self, rows: Array) -> Array:
-        return projection.score_rows(rows, self.scaling, self.table, self.radial)
+        return self._score_rows(np.ascontiguousarray(rows, np.float64))
+
+    @cached_property
+    def _score_rows(self) -> Callable[[Array], Array]:
+        fixed = self.scaling, self.table, self.radial
+        return partial(compiled_for(projection.score_rows, *fixed, self.precision), *fixed)
 
     def _packed_scoring(self) -> Callable[[bytes], float]:
         scratch = np.empty(self.width), np.empty(self.width, np.float32)

@@ -165,7 +165,9 @@ class Reference(Stage):
         rows = self.rows
         if len(rows) < 2:
             return self.outlyingness(rows)
-        scores, folds = [], 10 if rows.shape[1] <= 128 else 3  # A fit grows with the width cubed.
+        # A fit grows with the width cubed, unless it is done in blocks.
+        cheap = rows.shape[1] <= 128 or isinstance(self.scorer, SplitScorer)
+        scores, folds = [], 10 if cheap else 3
         for fold in np.array_split(np.arange(len(rows)), min(folds, len(rows))):
             thinned = fold[:: 1 + (len(fold) - 1) // _MOST_HELD_OUT]
             scores.append(self._fitted(np.delete(rows, fold, axis=0)).outlyingness(rows[thinned]))

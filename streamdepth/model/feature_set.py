@@ -19,6 +19,7 @@ Refuse = Callable[[int, LimitError], None]
 _FIRST_ROWS = 32  # whatever fields these bring are features at once
 _RARE = 32  # a feature in fewer than one of so many rows cannot be judged
 _MOST_STRAYS = 16
+_ALLOWANCE = 2 * _RARE - 4  # fewer than a new field in every row amasses between reviews
 _REVIEW_EVERY = 1024  # rows
 _WAITING_ROWS, _MOST_WAITING = 256, 2 * MAX_NEW_FIELDS
 
@@ -33,7 +34,7 @@ class FeatureSet(Stage):
 
     STORED = ("rows", "presence")
 
-    def __init__(self, patience: int, allowance: int = 64) -> None:
+    def __init__(self, patience: int, allowance: int = _ALLOWANCE) -> None:
         self._patience, self._allowance = patience, allowance
         self.names: Names = ()
         self.rows = self._counted = 0

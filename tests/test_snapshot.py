@@ -3,6 +3,7 @@ import gzip
 import io
 import os
 import pickle
+import stat
 
 import msgspec
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.testing import assert_allclose
 
 import streamdepth
 from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor, StreamDepthError, snapshot
+from streamdepth.snapshot import container
 from tests.online.streams import dicts, eventful, fingerprint, normal, trained
 from tests.snapshot_fixture import FOLDER, go_on, models
 
@@ -22,8 +24,25 @@ def through_a_snapshot(model):
     return streamdepth.load(file)
 
 
+def through_the_oldest_format(model):
+    return snapshot.loads(snapshot.dumps(model, compatible=True))
+
+
+def through_pickle(model):
+    return pickle.loads(pickle.dumps(model))
+
+
+def body(data):
+    return container.decode(data[container.HEADER.size :])
+
+
+def fixture(version):
+    packed = (FOLDER / f"format-{version}.msgpack.gz").read_bytes()
+    return msgspec.msgpack.decode(gzip.decompress(packed))
+
+
 @pytest.mark.parametrize(
-    "restored", [through_a_snapshot, lambda model: pickle.loads(pickle.dumps(model)), copy.deepcopy]
+    "restored", [through_a_snapshot, through_the_oldest_format, through_pickle, copy.deepcopy]
 )
 def test_a_model_restored_again_and_again_continues_bit_for_bit(restored):
     rows = dicts(eventful(360), "abc")
@@ -36,12 +55,61 @@ def test_a_model_restored_again_and_again_continues_bit_for_bit(restored):
 
 @pytest.mark.parametrize("version", range(1, snapshot.FORMAT + 1))
 def test_every_format_opens_and_goes_on(version):
-    packed = (FOLDER / f"format-{version}.msgpack.gz").read_bytes()
-    fixture = msgspec.msgpack.decode(gzip.decompress(packed))
-    assert len(fixture["cases"]) >= 8
-    for case in fixture["cases"]:
+    stored = fixture(version)
+    assert len(stored["cases"]) >= 8
+    for case in stored["cases"]:
+        assert container.HEADER.unpack_from(case["snapshot"])[1] == version
         model = streamdepth.load(io.BytesIO(case["snapshot"]))
-        assert_allclose(go_on(model, fixture["rows"]), case["outcomes"], atol=0.01)
+        assert_allclose(go_on(model, stored["rows"]), case["outcomes"], atol=0.01)
+
+
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(holds(whole[name], value) for name, value in part.items())
+    return whole == part
+
+
+def test_format_1_is_written_as_the_first_release_wrote_it():
+    original = fixture(1)["cases"][6]["snapshot"]  # a monitor with every kind of context
+    written = snapshot.dumps(snapshot.loads(original), compatible=True)
+    assert container.HEADER.unpack_from(written)[1] == 1
+    codes = set()
+
+    def raw(data):
+        def hook(code, content):
+            codes.add(code)
+            return bytes(content)
+
+        return msgspec.msgpack.decode(data[container.HEADER.size :], ext_hook=hook)
+
+    assert holds(raw(written), raw(original))
+    assert codes == {1}
+
+
+def test_absent_state_takes_its_default_and_unknown_state_is_ignored():
+    monitor = trained(DepthMonitor(), normal(300, 2))
+    described = body(fingerprint(monitor))
+    sections = described["sections"]
+    del sections["reader"], sections["alerting"]["warned"], described["options"]["detector"]["lags"]
+    alarm = sections["alerting"]["alarm"]
+    fields = [name for name in alarm.dtype.names if name != "excessive"]
+    other = np.ones(1, [("later", "f4"), *((name, alarm.dtype[name]) for name in fields)])
+    other[fields] = alarm[fields]
+    sections["alerting"] |= {"alarm": other, "later": 1}
+    sections["later"] = {}
+    restored = snapshot.loads(container.pack(snapshot.FORMAT, described))
+    assert fingerprint(restored) == fingerprint(monitor)
+
+
+def test_a_save_syncs_the_file_and_then_its_folder(tmp_path, monkeypatch):
+    path, synced = tmp_path / "model", []
+    monkeypatch.setattr(
+        os,
+        "fsync",
+        lambda file: synced.append((stat.S_ISDIR(os.fstat(file).st_mode), path.exists())),
+    )
+    streamdepth.save(DepthDetector(), path)
+    assert synced == [(False, False), (True, True)]
 
 
 def test_keys_and_names_keep_their_types():
@@ -109,6 +177,10 @@ def test_only_paths_and_binary_files_are_taken():
         streamdepth.save(DepthDetector(), io.StringIO())
     with pytest.raises(StreamDepthError, match="found bytes, expected a path or a binary file"):
         streamdepth.load(snapshot.dumps(DepthDetector()))
+
+
+def test_a_warm_start_is_kept():
+    assert through_a_snapshot(KeyedMonitor(warm_start=True)).warm_start
 
 
 def test_numpy_scalars_serve_as_keys():

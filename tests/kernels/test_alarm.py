@@ -51,11 +51,13 @@ def test_episodes(confirm):
     assert verdicts.episode.max() > 1
 
 
-@pytest.mark.parametrize("notion", ["projection", "mahalanobis"])
-def test_the_window_gets_what_leaves_the_quarantine(notion):
+# Strays as frequent as false alarms would pass for normal under a notion that is not robust.
+@pytest.mark.parametrize(("notion", "strays"), [("projection", 0.1), ("mahalanobis", 0.003)])
+def test_the_window_gets_what_leaves_the_quarantine(notion, strays):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(3100, 2)).clip(-2, 2)
-    far = rng.random(3000) < np.repeat([0, 0, 0.02, 0.6, 0.1, 0, 0.9, 0, 0.3, 0], 300)
+    shares = [0, 0, strays, 0.9, strays, 0, 0.9, 0, 3 * strays, 0]
+    far = rng.random(3000) < np.repeat(shares, 300)
     rows[100:][far] += 1000
     detector = DepthDetector(notion=notion, window_size=5000)
     threshold = 0.02 if notion == "projection" else 1e-4

@@ -17,17 +17,29 @@ TIED = {
     "binary": lambda rng, size: rng.random(size) < 0.3,
     "rare binary": lambda rng, size: rng.random(size) < 0.02,
 }
+RATES = [(0.01, 0.5, 1.6), (0.001, 0.5, 1.6), (0.0001, 1 / 3, 3)]
 
 
-@pytest.mark.parametrize("kind", [*CONTINUOUS, *TIED])
+@pytest.mark.parametrize("kind", CONTINUOUS)
 @pytest.mark.parametrize("width", [1, 5, 50])
-@pytest.mark.parametrize(
-    ("rate", "least", "most"), [(0.01, 0.5, 1.6), (0.001, 0.5, 1.6), (0.0001, 1 / 3, 3)]
-)
+@pytest.mark.parametrize(("rate", "least", "most"), RATES)
 def test_the_rate_is_kept(kind, width, rate, least, most):
-    values = (CONTINUOUS | TIED)[kind](np.random.default_rng(7), (100_000, width))
+    values = CONTINUOUS[kind](np.random.default_rng(7), (100_000, width))
     ratio = DepthMonitor(false_alarm_rate=rate).observe_many(values).anomaly.mean() / rate
-    assert (0 if kind in TIED else least) <= ratio <= most
+    assert least <= ratio <= most
+
+
+@pytest.mark.parametrize("kind", TIED)
+@pytest.mark.parametrize("width", [1, 5, 50])
+@pytest.mark.parametrize(("rate", "most"), [(rate, most) for rate, _, most in RATES])
+def test_ties_only_lower_the_rate_and_hide_no_fault(kind, width, rate, most):
+    values = TIED[kind](np.random.default_rng(7), (100_000, width))
+    monitor = DepthMonitor(false_alarm_rate=rate)
+    assert monitor.observe_many(values).anomaly.mean() / rate <= most
+    # With few distinct rows no alert is right, so a fault has to show that alerts can happen.
+    values = values[:1000].astype(float)
+    values[::100, 0] = 10 * values.max()
+    assert monitor.observe_many(values).anomaly[::100].all()
 
 
 def test_p_values_are_uniform():

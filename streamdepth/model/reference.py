@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from streamdepth.kernels.jit import Array
+from streamdepth.kernels.stream.presence import ESTABLISHED
 from streamdepth.kernels.stream.window import FIXED, RESERVOIR, SLIDING, Window, admit_rows
 from streamdepth.model.context import Context
 from streamdepth.model.features import Names, arranged, unpacked
@@ -18,6 +19,7 @@ from streamdepth.options import DetectorOptions
 
 _KINDS = {"sliding": SLIDING, "reservoir": RESERVOIR, "fixed": FIXED}
 _NEVER = 2**62
+_WORTH_KEEPING = 1 / 32  # of a reservoir's rows; a feature in fewer cannot be judged
 _MOST_HELD_OUT = 500  # rows scored per fold
 
 
@@ -43,7 +45,10 @@ class Reference(Stage):
         return np.roll(self.rows, -self.learned, axis=0)
 
     def needs(self, name: Hashable) -> bool:
-        """Whether a feature is part of a final fit, which could never take it up again."""
+        """Whether a final fit or a reservoir holds a feature, which neither could soon relearn."""
+        if self.window.kind == RESERVOIR:
+            held = np.count_nonzero(~np.isnan(self.rows[:, self.names.index(name) * self._span]))
+            return bool(held >= max(ESTABLISHED, _WORTH_KEEPING * len(self.rows)))
         return self.is_final and self.scorer is not None and name in self.scorer.names
 
     @property

@@ -48,7 +48,9 @@ def test_a_first_row_of_junk_is_gone_before_the_first_verdict():
     assert trained(monitor, normal(99, 2), "ab").features == ("a", "b")
 
 
-@pytest.mark.parametrize("options", [{}, {"lags": 1, "detrend": ["a"], "window": "reservoir"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"lags": 1, "detrend": ["a"], "window": "reservoir", "recency": 1000}]
+)
 def test_a_vanished_feature_is_dropped_and_may_return(options):
     values = normal(9000, 3)
     values[1000:7000, 1] = np.nan
@@ -58,7 +60,18 @@ def test_a_vanished_feature_is_dropped_and_may_return(options):
     assert (verdicts[5900].missing, verdicts[6500].missing) == (("b",), ())
     assert monitor.features == ("a", "c")
     assert np.mean([verdict.anomaly for verdict in verdicts[6000:]]) < 0.03
-    assert fed(monitor, dicts(values[7000:], "abc"))[1500].anomaly
+    verdicts = fed(monitor, dicts(values[7000:], "abc"))
+    assert next(iter(verdicts[1500].contributions)) == "b"
+    assert np.mean([verdict.anomaly for verdict in verdicts[1000:]]) < 0.03
+
+
+def test_a_reservoir_keeps_a_feature_while_it_holds_its_values():
+    values = normal(9000, 3)
+    values[1000:7000, 1] = np.nan
+    monitor = DepthMonitor(DepthDetector(window="reservoir"))
+    assert monitor.observe_many(values).anomaly[8000:].mean() < 0.03
+    monitor.observe_many(normal(400_000, 3) * [1, np.nan, 1])
+    assert monitor.features == (0, 2)
 
 
 def test_a_full_fixed_window_keeps_its_features():

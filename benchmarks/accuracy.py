@@ -11,10 +11,12 @@ import os
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from common import (
     DATA,
     GRADED_FROM,
@@ -31,6 +33,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from streamdepth import DepthDetector
+from streamdepth.kernels.stream.steps import TREND_ROWS
 
 
 class Family(NamedTuple):
@@ -48,6 +51,7 @@ FAMILIES = [
     Family("Server metrics", "smd_*", "metrics", 23_700),
 ]
 SEEDS = (0, 1, 2)
+RIDGE = 1e-3  # constant and twin sensors make the correlation matrix singular
 CONFIGS = ("plant", "default", "metrics")
 FAULT_FREE = {"skab_anomaly_free": 400, "tep_nofault": 500}
 
@@ -66,6 +70,22 @@ def trees(values, seed):
 
 def loda(values, seed):
     return score_then_learn(preprocessing.StandardScaler() | anomaly.LODA(seed=seed), dicts(values))
+
+
+def hotelling(values, window, detrend):
+    """T² with the help that `plant.toml` gives: healthy rows, smoothing, perhaps detrending."""
+    options = tomllib.loads((ROOT / "configs" / "plant.toml").read_text())["detector"]
+    window, frame = window or options["window_size"], pd.DataFrame(values, dtype=float)
+    if detrend:
+        detector = DepthDetector(detrend="auto", warm_up=options["warm_up"])
+        detector.learn_many(values[: options["warm_up"]])
+        wanders = detector.chain.context.averages["detrended"]
+        frame -= frame.ewm(alpha=1 / TREND_ROWS).mean().shift().bfill() * wanders
+    smoothed = frame.ewm(alpha=options["smoothing"]).mean().to_numpy()
+    scale = np.where(np.ptp(values[:window], axis=0) > 0, smoothed[:window].std(axis=0), 1)
+    points = (smoothed - smoothed[:window].mean(axis=0)) / scale
+    correlation = np.cov(points[:window].T) + RIDGE * np.eye(len(scale))
+    return (points * np.linalg.solve(correlation, points.T).T).sum(axis=1)
 
 
 DETECTORS = {
@@ -121,11 +141,15 @@ def family_row(family):
         peer, _ = grades(trees, file["X"], file["y"] > 0, start)
         alerts.append(alerted[start:])
         faults.append(file["y"][start:] > 0)
-        areas.append([roc_auc_score(faults[-1], scores[start:]), peer])
+        rankings = [scores]
+        if family.config == "plant":
+            rankings += [hotelling(file["X"], family.window, each) for each in (False, True)]
+        areas.append([peer, *(roc_auc_score(faults[-1], each[start:]) for each in rankings)])
     alert, fault = np.concatenate(alerts), np.concatenate(faults)
     f1 = 2 * (alert & fault).sum() / (alert.sum() + fault.sum())
     figures = [f"{f1:.3f}", f"{alert[fault].mean():.3f}", f"{alert[~fault].mean():.1%}"]
-    return [family.name, family.config, *figures, *(f"{a:.3f}" for a in np.mean(areas, axis=0))]
+    peer, ours, *batch = (f"{area:.3f}" for area in np.mean(areas, axis=0))
+    return [family.name, family.config, *figures, ours, *(batch or ["", ""]), peer]
 
 
 def event_row(name, file):
@@ -147,8 +171,8 @@ def fault_free_row(name, start):
 
 
 def streams():
-    header = ["Data", "Configuration", "F1", "Recall", "False alarms", "ROC AUC", "HalfSpaceTrees"]
-    table(header, map(family_row, FAMILIES))
+    header = ["Data", "Configuration", "F1", "Recall", "False alarms", "ROC AUC"]
+    table([*header, "Hotelling's T²", "T², detrended", "HalfSpaceTrees"], map(family_row, FAMILIES))
     header = ["NAB file", "Rows graded", "Events found", "False episodes"]
     table(header, (event_row(*each) for each in files("nab_*")))
     header = ["Alarm rate with no fault", *CONFIGS]

@@ -58,6 +58,10 @@ class FieldRules:
         """Whether an option names something inside this field."""
         return bool(self._parents) and self._plainly(name) in self._parents
 
+    def may_be_clock(self, leaf: str) -> bool:
+        """Whether a Unix time in this field is a time, and no reading."""
+        return self.options.features is None and may_be_clock(leaf, self._format_1)
+
     def _why_left(self, name: str, leaf: str) -> str | None:
         if self._ignored_objects and self._plainly(name).startswith(self._ignored_objects):
             return IGNORED
@@ -107,7 +111,7 @@ class Fields:
 
     def take_numbers(self, name: str, leaf: str, numbers: NDArray[np.float64], full: bool) -> None:
         """Take a feature. Unless the column is `full` of numbers, it may prove to be empty."""
-        if self._rules.options.features is None and may_be_clock(leaf):
+        if self._rules.may_be_clock(leaf):
             clock = is_unix_time(numbers)
             if clock.any():
                 numbers, self.left[name] = np.where(clock, np.nan, numbers), TIME

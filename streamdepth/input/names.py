@@ -64,10 +64,11 @@ def kind_of(name: str) -> str | None:
 
 
 @functools.lru_cache(maxsize=4096)
-def may_be_clock(name: str) -> bool:
+def may_be_clock(name: str, format_1: bool = False) -> bool:
     """Whether the name suits a clock as well as a measurement, so that the value must tell."""
     words = words_of(name)
-    return words == "t" or (words.endswith(" time") and not _DURATION.search(words))
+    endings = " time" if format_1 else (" time", " stamp")
+    return words == "t" or (words.endswith(endings) and not _DURATION.search(words))
 
 
 def is_unix_time(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -14,7 +14,8 @@ from streamdepth.input.csv.reading import read_text
 from streamdepth.input.csv.table import LaterHeaderError
 from streamdepth.input.learned import as_in_snapshot
 from streamdepth.input.long.files import FilePivot
-from streamdepth.input.long.pooling import PoolingWatch
+from streamdepth.input.long.pooling import PoolingWatch, TurnWatch
+from streamdepth.input.long.shape import tag_rank
 from streamdepth.input.memory import Memory
 from streamdepth.input.names import quoted
 from streamdepth.input.parquet import read_parquet
@@ -51,7 +52,7 @@ class _Pass:
     ) -> None:
         self.context = ReadContext(options, learned, ClockReader(order))
         self._source, self._order = source, order
-        self._watch = PoolingWatch(self.context)
+        self._watch, self._turns = PoolingWatch(self.context), TurnWatch()
         self._pivot = FilePivot(source, options) if options.pivot else None
         self._records = self._read()
 
@@ -84,9 +85,10 @@ class _Pass:
     def rows(self) -> Iterator[Batch]:
         """The rows to be judged."""
         if self._pivot is not None:
-            yield from self._pivot.rows(self._records)
+            yield from self._pivot.rows(self._watched(self._pivot))
             return
         for rows in self._records:
+            self._turns.add(rows)
             if (at := self._watch.add(rows)) is not None:
                 pooled = f"the rows of more than one {quoted(self._watch.column)} are mixed"
                 if self._may_be_long:
@@ -100,7 +102,22 @@ class _Pass:
         """Sentences for the summary."""
         clock, pivot = self.context.clock, self._pivot
         notes = [*clock.summary(), *clock.notes(), *self.context.notes.values()]
-        return notes + (pivot.notes() if pivot else [])
+        notes += pivot.notes() if pivot else []
+        if (column := self._watch.column if pivot else None) is not None:
+            notes.append(
+                f"a sensor has readings of more than one {quoted(column)}; {self._remedy()}"
+            )
+        elif self._watch.column is None and self._turns.column is not None:
+            turns = f"the values of {quoted(self._turns.column)} take turns"
+            notes.append(f"{turns}; if they are sensors or machines, {self._remedy()}")
+        return notes
+
+    def _watched(self, pivot: FilePivot) -> Iterator[RecordBatch]:
+        for rows in self._records:
+            self._turns.add(rows)
+            if self._watch.add(rows) is not None:
+                pivot.clash_remedy = self._remedy()
+            yield rows
 
     @property
     def _may_be_long(self) -> bool:
@@ -111,9 +128,14 @@ class _Pass:
         return timed and context.shape.value not in (None, *asked_for) and not self._pivot
 
     def _remedy(self) -> str:
-        column = quoted(self._watch.column)
+        columns = [self._watch.column or self._turns.column or "", *self.context.options.pivots]
+        key, *tags = sorted(
+            columns, key=lambda name: (tag_rank(name) is not None, -(tag_rank(name) or 0))
+        )
+        pivots = "".join(f" --pivot {quoted(name)}" for name in tags)
         return (
-            f"use --pivot {column} to judge them side by side, or --key {column} for a model each"
+            f"use --pivot {quoted(key)}{pivots} to judge them side by side, "
+            f"or --key {quoted(key)}{pivots} for a model each"
         )
 
     def _refuse_idle_options(self) -> None:

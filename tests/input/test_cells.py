@@ -42,6 +42,10 @@ def test_a_unit_that_changes_is_named_and_never_misread():
     assert 'line 3: the unit of "x" changes from "W" to "kW"' in notes
     assert 'line 4: the unit of "x" changes from "W" to "hp"' in notes
     assert column("512 MiB", "1.5 GiB")[0] == [512, 1536]
+    assert column("30 s", "1.5 mins", "2 hours")[0] == [30, 90, 7200]
+    assert column("950", "1.5 K", "2 M")[0] == [950, 1500, 2e6]
+    assert column("1.5 K", "500", "2 M")[0] == [1.5, 0.5, 2000]
+    assert column("293 K", "294 K")[0] == [293, 294]
     assert column("20 °C", "70 °F")[0] == [20, None]
 
 

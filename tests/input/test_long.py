@@ -83,6 +83,8 @@ def test_machines_that_share_a_wide_table_are_named():
         ",,0,2024-01-01T00:00:00Z,21.5,temp\n\n#datatype,string,long,dateTime:RFC3339,long,string\n"
         ",result,table,_time,_value,_field\n,,1,2024-01-01T00:00:00Z,1013,hpa\n",
         "Series;Time;Value\ntemp;2024-01-01T00:00+01:00;21.5 °C\nhpa;2023-12-31T23:00Z;1013 hPa\n",
+        "At,TagName,Value,Copy,Quality,Detail,Key\n2024-01-01 00:00,temp,21.5,21.5,0,192,1\n"
+        "2024-01-01 00:00,hpa,1013,1013,0,192,2\n",
         "entity_id,state,last_changed\ntemp,21.5,2024-01-01T00:00Z\nhpa,1013,2024-01-01T00:00Z\n",
     ],
 )
@@ -90,6 +92,41 @@ def test_exports_of_historians_and_dashboards(text):
     table = read_file(text)
     assert table.rows == [{"temp": 21.5, "hpa": 1013}]
     assert "could not be read" not in table.notes
+
+
+def test_names_that_take_turns_at_moments_of_their_own_are_pointed_out():
+    def notes(names):
+        records = [(name, START + 7 * n, n) for n, name in enumerate(names)]
+        return read_file(long(records, "what,time,amount")).notes
+
+    assert '--pivot "what"' in notes("abc" * 20)
+    assert "--pivot" not in notes("a" * 20 + "b" * 20 + "a" * 20)
+    assert "--pivot" not in notes(f"batch{n}" for n in range(60))
+
+
+def test_numbered_tags_and_a_stamp_are_no_readings():
+    table = read_file(f"tagid,low,high,t_stamp\n1,2,3,{START}\n2,4,5,{START}\n")
+    assert table.clock == [START, START]
+    assert '--pivot "tagid"' in table.notes
+
+
+@pytest.mark.parametrize("series", ["ax ay bx by", "ax bx ay by"])
+def test_machines_that_share_their_tags_are_named(series):
+    def text(lag):
+        return long(
+            [
+                (h, *at(tag, 60 * n + lag * (h == "b"), ord(h) * ord(tag)))
+                for h, tag in map(tuple, series.split())
+                for n in range(9)
+            ],
+            "host,tag,time,value",
+        )
+
+    remedy = '--key "host" --pivot "tag"'
+    with pytest.raises(InputError, match=remedy):
+        read_file(text(lag=0))
+    assert remedy in read_file(text(lag=5), pivot="tag").notes
+    assert "--key" not in read_file(text(lag=0), pivot="tag", key="host").notes
 
 
 def test_a_slow_sensor_is_carried_for_a_stated_time_and_an_error_ends_it():

@@ -15,6 +15,7 @@ from streamdepth.input.csv.table import TableSplitter
 from streamdepth.input.names import (
     COUNTER,
     EMPTY,
+    NOT_THE_VALUE,
     TEXT,
     TIME,
     is_unix_time,
@@ -44,7 +45,8 @@ class DelimitedReader:
         learned = frozenset() if options.pivot else context.learned
         self._left = {n: why for n in self._names if (why := why_left(n, options, learned))}
         for name in self._clock:
-            self._left.setdefault(name, TIME)
+            if self._left.get(name) in (None, NOT_THE_VALUE):
+                self._left[name] = TIME
         asked_for = {*(options.features or learned), options.value}
         if layout.header and not header[0] and unnamed(0) not in asked_for:
             self._left.setdefault(unnamed(0), COUNTER)

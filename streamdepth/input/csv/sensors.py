@@ -37,8 +37,9 @@ class SensorColumn:
         first_text = texts[0] if texts else len(cells)
         if self.began_with_text is None and not np.isnan(numbers[:first_text]).all():
             self.began_with_text = False
-        if not texts:
+        if not texts and not units.is_multiple(self._units.get(None, "")):
             return numbers, texts
+        plain = np.flatnonzero(~np.isnan(numbers))
         parts = {cell: self._parts(cell) for cell in {cells[at] for at in texts}}
         unread = []
         for at in texts:
@@ -56,6 +57,8 @@ class SensorColumn:
             else:
                 numbers[at] = number
         self._values.blank_sentinels(numbers)
+        if len(plain) and units.is_multiple(self._units.get(None, "")):
+            numbers[plain] *= self._in_first_unit(1.0, "", None, lines[plain[0]])
         return numbers, unread
 
     def _parts(self, cell: str) -> tuple[float | None, str]:
@@ -64,7 +67,9 @@ class SensorColumn:
         return self._values.switch(cell), ""
 
     def _in_first_unit(self, number: float, unit: str, tag: str | None, line: int) -> float | None:
-        if tag not in self._units:
+        if not (tag or self._units or self.began_with_text) and units.is_multiple(unit):
+            self._units[None] = ""  # The column began with plain numbers.
+        elif tag not in self._units:
             if not units.is_common(unit) or len(self._units) >= _MOST_TAGS:
                 return None
             self._units[tag] = unit
@@ -73,10 +78,11 @@ class SensorColumn:
             return number
         factor, name = units.factor(unit, first), quoted(tag or self._name)
         if len(self._notes) < _MOST_NOTES:
-            outcome = "counted as missing" if factor is None else f"were converted to {first}"
+            outcome = "counted as missing" if factor is None else "were converted"
+            before, after = (quoted(one) if one else "none" for one in (first, unit))
             self._notes.setdefault(
                 f"{name} {factor is None}",
-                f"line {line}: the unit of {name} changes from {quoted(first)} to {quoted(unit)}; "
+                f"line {line}: the unit of {name} changes from {before} to {after}; "
                 f"such readings {outcome}",
             )
         return math.nan if factor is None else number * factor

@@ -13,6 +13,12 @@ _SCALED = re.compile(
     rf"({'|'.join(_FACTORS)})((?:Wh|W|VAr?|var|V|Ah|A|Hz|Pa|bar|bps|B|b|s|g|m|L|l|J)(?:/\w+)?)"
 )
 _COMMON = re.compile(rf"%\S*|°\S*|[℃℉]|rpm|RPM|pp[mb]|dB[Am]?|psi|lu?x|min|{_SCALED.pattern}")
+_SECONDS = {
+    **{f"{prefix}s": _FACTORS[prefix] for prefix in ("n", "µ", "\u03bc", "u", "m", "")},
+    **{"min": 60.0, "mins": 60.0, "h": 3600.0, "hour": 3600.0, "hours": 3600.0},
+    **{"day": 86_400.0, "days": 86_400.0},
+}
+_MULTIPLES = ("k", "K", "M", "G")  # As in "1.2 K" among plain numbers.
 _WITH_UNIT = re.compile(rf"{_NUMBER}({_SPACE}?)([^\s\d.,:+-]\S{{0,9}})")
 
 
@@ -27,10 +33,19 @@ def is_common(unit: str) -> bool:
     return bool(_COMMON.fullmatch(unit))
 
 
+def is_multiple(unit: str) -> bool:
+    """Whether this may be only a multiple, such as thousands, of what plain numbers count."""
+    return unit in _MULTIPLES
+
+
 def factor(unit: str, wanted: str) -> float | None:
     """What turns `unit` into `wanted`, if they differ only by a prefix such as kilo."""
     if unit == wanted:
         return 1.0
+    if unit in _SECONDS and wanted in _SECONDS:
+        return _SECONDS[unit] / _SECONDS[wanted]
+    if {unit, wanted} <= {"", *_MULTIPLES}:
+        return _FACTORS[unit] / _FACTORS[wanted]
     one, other = _SCALED.fullmatch(unit), _SCALED.fullmatch(wanted)
     if one and other and one[2] == other[2]:
         return _FACTORS[one[1]] / _FACTORS[other[1]]

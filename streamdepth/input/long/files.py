@@ -38,6 +38,9 @@ class FilePivot:
         self._first_problem = ""
         self._records = self._unreadable = self._placed = self._dropped = self._clashes = 0
         self._cells = self._readings = 0
+        self.clash_remedy = (
+            "if another column tells them apart, name it with --key or a further --pivot"
+        )
 
     def rows(self, batches: Iterable[RecordBatch]) -> Iterator[Batch]:
         """The pivoted rows. Raises at the end if most records were of no use."""
@@ -159,8 +162,7 @@ class FilePivot:
     def _clash(self) -> str:
         return (
             f"{_counted(self._clashes)} gave a sensor a second value for the same time, and the "
-            "last one was kept; if another column tells them apart, name it with --key or a "
-            "further --pivot"
+            f"last one was kept; {self.clash_remedy}"
         )
 
     def notes(self) -> list[str]:

@@ -1,10 +1,14 @@
 """Notices that the rows of several sensors or machines are about to pass as one series."""
 
 import math
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Sequence
 
 from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.long.shape import is_value_name, tag_rank
+
+_ROWS_TO_SEE_TURNS = 200
+_MOST_SERIES = 100_000
 
 
 class PoolingWatch:
@@ -12,6 +16,7 @@ class PoolingWatch:
 
     A status changes as time goes on. A sensor's name changes while time stands still or starts
     again. Beside a column called `value`, the name `tag` or its like is proof enough.
+    Under a pivot, it looks within each sensor's records.
     """
 
     def __init__(self, context: ReadContext) -> None:
@@ -39,16 +44,18 @@ class PoolingWatch:
         clock = [math.nan] * size if rows.clock is None else rows.clock.tolist()
         if self._is_uneventful(rows, clock):
             return None
-        for at, key in enumerate(rows.keys or [None] * size):
+        for at, key in enumerate(_series_of(rows)):
             if at not in rows.problems:
                 self._step(key, clock[at], {n: rows.descriptors[n][at] for n in self._suspects})
             if not self.is_open:
                 return None if self.column is None else at
+        if len(self._latest) > _MOST_SERIES:
+            self._suspects = []
         return None
 
     def _is_uneventful(self, rows: RecordBatch, clock: list[float]) -> bool:
         """A short cut for the usual batch, in which no suspect changes and time only rises."""
-        if rows.keys is not None or rows.problems or None not in self._latest:
+        if rows.keys or rows.tags or rows.problems or None not in self._latest:
             return False
         time, cells, sign = self._latest[None]
         if any(rows.descriptors[n].count(cells[n]) < len(clock) for n in self._suspects or ()):
@@ -70,13 +77,51 @@ class PoolingWatch:
             self._repeats |= time == before
             return
         restarts = step * (sign or 1) < 0 or (time == before and not self._repeats)
-        value = self._context.shape.value
+        value = None if self._context.options.pivot else self._context.shape.value
         for name in changed:
             named = value is not None and is_value_name(value) and tag_rank(name) is not None
             if (restarts or named) and cells[name] not in (None, ""):
                 self.column = name
                 return
         self._suspects = [name for name in cells if name not in changed]
+
+
+class TurnWatch:
+    """Looks for a few names that take turns in the first rows, each at a moment of its own.
+
+    Shifts and weekdays do so too, so this is only ground for a note.
+    """
+
+    def __init__(self) -> None:
+        self._latest: dict[Hashable, dict[str, str]] = {}
+        self._seen: dict[str, set[str]] = {}
+        self._changes: Counter[str] = Counter()
+        self._steps = 0
+
+    @property
+    def column(self) -> str | None:
+        """The column that changes on most rows, and comes back to earlier values."""
+        turning = (name for name, count in self._changes.items() if 2 * count > self._steps)
+        return next((name for name in turning if 3 * len(self._seen[name]) < self._steps), None)
+
+    def add(self, rows: RecordBatch) -> None:
+        """Take in the next rows."""
+        if self._steps >= _ROWS_TO_SEE_TURNS or len(self._latest) > _MOST_SERIES:
+            return
+        for at, series in enumerate(_series_of(rows) if rows.descriptors else ()):
+            if at in rows.problems or self._steps >= _ROWS_TO_SEE_TURNS:
+                continue
+            cells = {name: str(column[at]) for name, column in rows.descriptors.items()}
+            earlier, self._latest[series] = self._latest.get(series), cells
+            self._steps += earlier is not None
+            for name, cell in cells.items():
+                self._seen.setdefault(name, set()).add(cell)
+                self._changes[name] += earlier is not None and cell != earlier[name]
+
+
+def _series_of(rows: RecordBatch) -> Sequence[Hashable]:
+    keys = rows.keys or [None] * len(rows.values)
+    return keys if rows.tags is None else list(zip(keys, rows.tags, strict=True))
 
 
 def _sign(step: float) -> float:

@@ -11,11 +11,12 @@ from streamdepth.input.names import IDENTIFIER, TEXT, kind_of, why_left, words_o
 PLAIN_VALUE_NAMES = ("value", "val", "v", "reading", "wert", "messwert", "valeur", "valor")
 
 # The words for a sensor, the most telling first.
+_SURE_TAGS = ("tag", "field", "metric", "variable", "var", "parameter", "param", "signal")
 _TAGS = (
-    *("tag", "field", "metric", "variable", "var", "parameter", "param", "signal", "channel"),
-    *("item", "point", "series", "entity", "sensor", "node", "measurement", "topic", "name"),
+    *(*_SURE_TAGS, "channel", "kanal", "item", "point", "messpunkt", "messstelle", "series"),
+    *("entity", "sensor", "capteur", "node", "measurement", "topic", "name"),
 )
-_TAG = re.compile(rf"(?:.* )??({'|'.join(_TAGS)})(?: ?(?:name|id|index|path|key|code|type))?")
+_TAG = re.compile(rf"(?:.* )??({'|'.join(_TAGS)})(?: ?(name|id|index|path|key|code|type))?")
 _NUMBER = re.compile(r"\s*[-+\u2212(]?[.,]?\d")
 _MOST_FLAGS = 3  # Numbers beside the value, such as its quality.
 _MOST_DESCRIPTORS = 20
@@ -50,24 +51,31 @@ def shape_of(
     numbers = [name for name in readings if _starts_as_number(first_row[name])]
     values = list(filter(is_value_name, readings))
     values = [name for name in values if words_of(name) == "value"] or values
-    if len(values) != 1 or len({*numbers} - {*values}) > _MOST_FLAGS:
+    tagged = options.pivot or any(_is_sure_tag(name, first_row[name]) for name in reasons)
+    plainly_long = tagged and len(values) == 1 and words_of(values[0]) in PLAIN_VALUE_NAMES
+    if len(values) != 1 or (len({*numbers} - {*values}) > _MOST_FLAGS and not plainly_long):
         values = numbers or readings
     value = values[0] if len(values) == 1 else None
     if options.pivot:
-        return TableShape(options.value or value)
+        value = options.value or value
 
     def describes(name: str) -> bool:
         cell = first_row[name]
         if name == value or reasons[name] not in (None, TEXT, IDENTIFIER):
             return False
-        if tag_rank(name) is not None:
-            return kind_of(name) is not None or value is not None or not _starts_as_number(cell)
+        if tag := _TAG.fullmatch(words_of(name)):  # A "signal" may be a reading, a "tagid" not.
+            return bool(tag[2] == "id" or kind_of(name) or value or not _starts_as_number(cell))
         wordy = isinstance(cell, str) and bool(cell.strip()) and not _starts_as_number(cell)
         return wordy or reasons[name] == IDENTIFIER
 
     ranks = {name: tag_rank(name) for name in reasons if describes(name)}
     descriptors = sorted(ranks, key=lambda name: (ranks[name] is None, ranks[name]))
     return TableShape(value, descriptors[:_MOST_DESCRIPTORS])
+
+
+def _is_sure_tag(name: str, cell: object) -> bool:
+    rank = tag_rank(name)
+    return rank is not None and rank < len(_SURE_TAGS) and not _starts_as_number(cell)
 
 
 def _starts_as_number(cell: object) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -51,9 +51,17 @@ class Output:
     def write_json(self, objects: Sequence[Any]) -> None:
         self.write(_encoder.encode_lines(objects))
 
-    def write_csv(self, columns: Iterable[Sequence[Any]]) -> None:
-        """Write a column for each field."""
-        lines = map(",".join, zip(*map(_cells, columns), strict=True))
+    def write_csv(
+        self, columns: Sequence[Sequence[Any]], rest: Mapping[int, Mapping[str, Any]] | None = None
+    ) -> None:
+        """Write a column for each of the first fields. Few rows have the `rest`, by position."""
+        cells = list(map(_cells, columns))
+        if names := self.fields[len(columns) :]:
+            ends = ["," * (len(names) - 1)] * len(columns[0])
+            for position, values in (rest or {}).items():
+                ends[position] = ",".join([_cell(values.get(name)) for name in names])
+            cells.append(ends)
+        lines = map(",".join, zip(*cells, strict=True))
         self.write("\r\n".join([*lines, ""]).encode())
 
     def write(self, data: bytes = b"") -> None:
@@ -61,7 +69,7 @@ class Output:
         if self._stream is None:
             self._stream = self._path.open("wb", buffering=0) if self._path else sys.stdout.buffer
             if self.as_csv:
-                self.write_csv([name] for name in self.fields)
+                self.write_csv([[name] for name in self.fields])
         rest = memoryview(data)
         try:
             while rest:  # An unbuffered stream may take only a part.

@@ -41,12 +41,10 @@ class VerdictWriter:
             self.output.write_json(objects)
             return
         positions, columns = verdict_columns(verdicts, origin, alerts_only=self._alerts_only)
-        sparse: dict[str, list[Any]] = {name: [None] * len(positions) for name in _SOMETIMES}
-        for index, details in enumerate(map(verdicts.details.get, positions)):
-            if details:
-                for name, value in details.items():
-                    sparse[name][index] = value
-        self.output.write_csv([*columns.values(), *sparse.values()])
+        details = verdicts.details
+        if self._alerts_only:
+            details = {index: details[at] for index, at in enumerate(positions) if at in details}
+        self.output.write_csv(list(columns.values()), details)
 
 
 class IncidentWriter:
@@ -67,7 +65,7 @@ class IncidentWriter:
             if isinstance(event.start, int):
                 record["start"] = self._start_row(event, event.row - event.start, record["row"])
         if self.output.as_csv:
-            self.output.write_csv([one.get(name) for one in records] for name in _EVENT_FIELDS)
+            self.output.write_csv([[one.get(name) for one in records] for name in _EVENT_FIELDS])
         else:
             self.output.write_json(records)
 

@@ -27,7 +27,8 @@ def add_roles(
     """Complete the rows, and blank the values of those that have a problem."""
 
     def columns(names: Sequence[str]) -> list[Sequence[Any]]:
-        return [cells.get(name) or [None] * len(rows.values) for name in names]
+        found = [cells.get(name) or [None] * len(rows.values) for name in names]
+        return [column if isinstance(column, list) else list(column) for column in found]
 
     if options.key is not None:
         rows.keys = read_keys(columns(options.keys))

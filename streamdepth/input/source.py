@@ -17,7 +17,7 @@ from streamdepth.errors import InputError, LimitError
 MAX_LINE_LENGTH = 2**20
 ENCODING_HINT = "name the file's encoding with --encoding, such as cp1252 or utf-16"
 
-_READ_SIZE = 2**18
+_READ_SIZE = 2**19
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook; save it as .xlsx or CSV",
     b"BZh9": "bzip2 data; unpack it into a pipe with bzcat",

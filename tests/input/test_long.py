@@ -101,6 +101,7 @@ def test_names_that_take_turns_at_moments_of_their_own_are_pointed_out():
 
     assert '--pivot "what"' in notes("abc" * 20)
     assert "--pivot" not in notes("a" * 20 + "b" * 20 + "a" * 20)
+    assert "--pivot" not in notes(["?", "1", "2"] * 20)
     assert "--pivot" not in notes(f"batch{n}" for n in range(60))
 
 

@@ -52,9 +52,10 @@ class Days(NamedTuple):
 
 def split_days(texts: Sequence[str]) -> Days:
     """Lift the first `h:mm[:ss[.fff]]` out of each text."""
-    if max(map(len, texts)) > LONGEST_TIME:
+    longest = max(map(len, texts))
+    if longest > LONGEST_TIME:
         texts = [text if len(text) <= LONGEST_TIME else "" for text in texts]
-    written = np.array(texts, dtype=np.str_)
+    written = np.array(texts, dtype=f"U{min(longest, LONGEST_TIME)}")
     colons = np.strings.find(written, ":")
     if colons.min() < 0:
         written = np.array([text if ":" in text else _with_colons(text) for text in texts])
@@ -88,7 +89,9 @@ def _lift_time_of_day(window: NDArray[np.uint32]) -> NDArray[np.float64]:
     is_time &= (window[0] != ord("-")) | ~taken[1] | (window[6] == _COLON)  # or else an offset
     taken[[0, 3, 6, 9]] = False
     taken[7:9] &= taken[7] & taken[8] & (window[6] == _COLON)
-    taken[10] &= taken[8] & np.isin(window[9], list(b".,:"))
+    taken[10] &= taken[8] & (
+        (window[9] == ord(".")) | (window[9] == ord(",")) | (window[9] == _COLON)
+    )
     for decimal in range(11, len(window)):
         taken[decimal] &= taken[decimal - 1]
     taken &= is_time

@@ -1,8 +1,11 @@
 """Numbers written with a decimal point or a decimal comma."""
 
 import re
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +41,31 @@ def parse_number(text: str, mark: str) -> float | None:
         return float(text.replace(mark, "."))
     except ValueError:
         return None
+
+
+class ScannedCells(Sequence[str]):
+    """A column whose plain `numbers` are known, by the decimal `mark`. Other cells are NaN."""
+
+    numbers: NDArray[np.float64]
+    mark: str
+
+    @abstractmethod
+    def texts(self, rows: NDArray[np.intp]) -> list[str]:
+        """The cells of these rows."""
+
+    @cached_property
+    def cells(self) -> list[str]:
+        """All the cells."""
+        return self.texts(np.arange(len(self)))
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.cells)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self.cells[at]
 
 
 class Decimals:
@@ -81,6 +109,8 @@ class Decimals:
 
     def read(self, column: Sequence[str]) -> tuple[NDArray[np.float64], list[int]]:
         """The numbers, and the positions of cells that are neither a number nor missing."""
+        if isinstance(column, ScannedCells):
+            return self._read_rest(column) if column.mark == self.mark else self.read(column.cells)
         cells = list(map(self._spelt.get, column, column)) if self._spelt else column
         try:
             if self.mark == ".":
@@ -93,6 +123,14 @@ class Decimals:
         numbers = list(map(distinct.__getitem__, column))
         texts = [position for position, number in enumerate(numbers) if number is None]
         return np.array(numbers, dtype=np.float64), texts
+
+    def _read_rest(self, column: ScannedCells) -> tuple[NDArray[np.float64], list[int]]:
+        numbers = column.numbers.copy()
+        rest = np.flatnonzero(np.isnan(numbers))
+        if not len(rest):
+            return numbers, []
+        numbers[rest], texts = self.read(column.texts(rest))
+        return numbers, rest[texts].tolist()
 
     def other_mark(self, cell: str) -> str | None:
         """The decimal mark by which a cell that was not read would be a number."""

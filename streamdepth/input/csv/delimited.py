@@ -1,7 +1,9 @@
 """The rows of a CSV file as numbers."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,8 +63,8 @@ class DelimitedReader:
             for name in self._names
             if name not in self._left
         }
-        for name in asked_for & self._sensors.keys():
-            self._sensors[str(name)].began_with_text = False
+        for name in filter(asked_for.__contains__, self._sensors):
+            self._sensors[name].began_with_text = False
         self._unchecked = {
             name
             for name in self._sensors.keys() - asked_for
@@ -71,27 +73,29 @@ class DelimitedReader:
 
     def read(self, block: Sequence[str], final: bool = False) -> RecordBatch:
         """The rows that `block` completes."""
-        table = self._splitter.add(block, final)
+        table = self._splitter.add(block, final, self._decimals.mark)
         size = len(table.lines)
         rows = RecordBatch([], np.empty((size, 0)), problems=table.problems, lines=table.lines)
         if not size:
             return rows
         columns = dict(zip(self._names, table.columns, strict=True))
-        self._find_decimal_mark(columns, table.lines)
+        if not self._decimals.settled:
+            self._find_decimal_mark(columns, table.lines)
+        self._context.decimal = self._decimals.mark
         self._add_features(columns, table.lines, rows)
         add_roles(rows, columns, self._options, self._context, self._values)
         if rows.times is not None:
-            rows.times = [str(time or "").strip() or None for time in rows.times]
+            rows.times = _stripped(rows.times)
         return rows
 
     def _find_decimal_mark(
         self, columns: Mapping[str, Sequence[str]], lines: Sequence[int]
     ) -> None:
-        for line, *cells in zip(lines, *(columns[name] for name in self._sensors), strict=True):
+        marked = [columns[name] for name in self._sensors if _has_mark("".join(columns[name]))]
+        for line, *cells in zip(lines, *marked, strict=True) if marked else ():
             if self._decimals.settled:
                 break
             self._decimals.look_at(cells, line)
-        self._context.decimal = self._decimals.mark
 
     def _add_features(
         self, columns: Mapping[str, Sequence[str]], lines: Sequence[int], rows: RecordBatch
@@ -118,8 +122,7 @@ class DelimitedReader:
         if features:
             rows.names, rows.values = list(features), np.column_stack(list(features.values()))
         if faults and tags is None:
-            blank = np.isnan(rows.values).all(axis=1)
-            for at in (at for at in faults if blank[at]):
+            for at in (at for at in faults if np.isnan(rows.values[at]).all()):
                 remedy = "list it under input.missing_values, or leave the column out with --ignore"
                 rows.problems.setdefault(at, _problem(faults[at], columns[faults[at]][at], remedy))
 
@@ -140,6 +143,18 @@ class DelimitedReader:
             if mark := marks[cells[at]]:
                 remedy = f"set input.decimal to {quoted(mark)} if that is the decimal mark"
                 rows.problems.setdefault(at, _problem(name, cells[at], remedy))
+
+
+def _stripped(times: Sequence[Any]) -> list[Any]:
+    """The times as text, or None. Only one that was put together from two cells can be a number."""
+    with suppress(TypeError):
+        if all(texts := list(map(str.strip, times))):
+            return texts
+    return [str(time or "").strip() or None for time in times]
+
+
+def _has_mark(text: str) -> bool:
+    return "." in text or "," in text
 
 
 def _problem(name: str, cell: str, remedy: str) -> str:

@@ -58,7 +58,7 @@ class SensorColumn:
                 numbers[at] = number
         self._values.blank_sentinels(numbers)
         if len(plain) and units.is_multiple(self._units.get(None, "")):
-            numbers[plain] *= self._in_first_unit(1.0, "", None, lines[plain[0]])
+            numbers[plain] *= self._in_first_unit(1.0, "", None, lines[plain[0]]) or math.nan
         return numbers, unread
 
     def _parts(self, cell: str) -> tuple[float | None, str]:

@@ -10,7 +10,9 @@ from typing import Any
 from streamdepth.input.source import is_undecoded
 
 MAX_LINES_IN_ROW = 100
+CELLS_BEFORE_SCANNING = 500_000  # A short input would not repay loading or compiling the kernels.
 
+_LINES_TO_SCAN = 32
 _NUMERIC = re.compile(r"\s*-?\d[\d.,]*\s*")
 _COMMENT = re.compile(r"#(\s|#|$)|```")
 _OPEN_CELL = re.compile(r'(?:^|[,;\t|]) *"(?:[^"]|"")*$')
@@ -75,17 +77,21 @@ class RowSplitter:
         self._delimiter, self.next_line, self._width = delimiter, first_line, width
         self._waiting: list[str] = []
 
-    def plain_columns(self, block: Sequence[str]) -> list[list[str]] | None:
+    def plain_columns(self, block: Sequence[str], mark: str) -> Sequence[Sequence[str]] | None:
         """The columns, if every line is a full row without quotes. It uses no line up."""
-        delimiter = self._delimiter
-        if self._waiting or delimiter == " ":
+        delimiter, text = self._delimiter, "\n".join(block)
+        if not block or self._waiting or delimiter == " " or '"' in text or is_undecoded(text):
             return None
+        if max(map(len, block)) > csv.field_size_limit():
+            return None
+        is_long = self.next_line * self._width > CELLS_BEFORE_SCANNING
+        if is_long and len(block) >= _LINES_TO_SCAN and delimiter in ",;\t|":
+            from streamdepth.input.csv.scanning import scan
+
+            return scan(text, len(block), self._width, delimiter, mark)
         if set(map(str.count, block, repeat(delimiter))) != {self._width - 1}:
             return None
-        text = delimiter.join(block)
-        if '"' in text or max(map(len, block)) > csv.field_size_limit() or is_undecoded(text):
-            return None
-        cells = text.split(delimiter)
+        cells = delimiter.join(block).split(delimiter)
         return [cells[index :: self._width] for index in range(self._width)]
 
     def split(self, block: Sequence[str], final: bool = False) -> Cells:

@@ -54,11 +54,11 @@ class TableSplitter:
             rf"\n(?=[^\S\n]*(?:[#`\n]|(?:{words})[^\S\n]*\n))", re.IGNORECASE
         )
 
-    def add(self, block: Sequence[str], final: bool) -> TextTable:
-        """The rows that `block` completes."""
+    def add(self, block: Sequence[str], final: bool, mark: str) -> TextTable:
+        """The rows that `block` completes. `mark` is the likely decimal mark."""
         first = self._splitter.next_line
         doubting = first <= self._last_doubted or self._settings is not None
-        columns = self._splitter.plain_columns(block) if not doubting else None
+        columns = self._splitter.plain_columns(block, mark) if not doubting else None
         if columns and not self._needs_tidying(block, columns[0]):
             self._splitter.next_line += len(block)
             return TextTable(columns, range(first, first + len(block)), {})

@@ -96,18 +96,23 @@ class TurnWatch:
         self._latest: dict[Hashable, dict[str, str]] = {}
         self._seen: dict[str, set[str]] = {}
         self._changes: Counter[str] = Counter()
+        self._features: set[str] = set()  # Such as a switch, or a sensor that began with text.
         self._steps = 0
 
     @property
     def column(self) -> str | None:
         """The column that changes on most rows, and comes back to earlier values."""
-        turning = (name for name, count in self._changes.items() if 2 * count > self._steps)
-        return next((name for name in turning if 3 * len(self._seen[name]) < self._steps), None)
+        for name, changes in self._changes.items():
+            few = 3 * len(self._seen[name]) < self._steps
+            if few and 2 * changes > self._steps and name not in self._features:
+                return name
+        return None
 
     def add(self, rows: RecordBatch) -> None:
         """Take in the next rows."""
         if self._steps >= _ROWS_TO_SEE_TURNS or len(self._latest) > _MOST_SERIES:
             return
+        self._features.update(rows.descriptors.keys() & set(rows.names))
         for at, series in enumerate(_series_of(rows) if rows.descriptors else ()):
             if at in rows.problems or self._steps >= _ROWS_TO_SEE_TURNS:
                 continue

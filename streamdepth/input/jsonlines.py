@@ -16,6 +16,7 @@ from streamdepth.input.source import is_undecoded, undecoded
 _RECORD = re.compile(r'\s*\{\s*("|\}|\')')
 _DOCUMENT = re.compile(r"\s*(\{\s*$|\[\s*($|[\[{])|\[[-\d\s.,eE+]*\],?\s*$)")
 _REMARKS = ("#", "//", "```")
+_RECORDS_TO_FIND_A_CLOCK = 20  # A log may begin with records about itself.
 
 
 def starts_json(line: str, number: int) -> bool:
@@ -30,7 +31,7 @@ def starts_json(line: str, number: int) -> bool:
 
 def read_json_lines(blocks: Iterable[list[str]], context: ReadContext) -> Iterator[RecordBatch]:
     """A row for each line that is neither blank nor a comment."""
-    options, lines_read, started = context.options, 0, False
+    options, lines_read, looked_at = context.options, 0, 0
     reader = RecordReader(options, context)
     for block in blocks:
         records, lines, problems = [], [], {}
@@ -44,11 +45,14 @@ def read_json_lines(blocks: Iterable[list[str]], context: ReadContext) -> Iterat
                 records.append(None)
             lines.append(number)
         lines_read += len(block)
-        first = next((record for record in records if isinstance(record, dict)), None)
-        if not started and first is not None:
-            _refuse_batch(first, lines[records.index(first)], options)
-            _start(context, first)
-            started = True
+        for record, number in zip(records, lines, strict=True):
+            if looked_at >= _RECORDS_TO_FIND_A_CLOCK or (looked_at and context.clock.columns):
+                break
+            if isinstance(record, dict):
+                if not looked_at:
+                    _refuse_batch(record, number, options)
+                _start(context, record)
+                looked_at += 1
         for rows in reader.read_in_parts(records):
             rows.lines, lines = lines[: len(rows.values)], lines[len(rows.values) :]
             for position, problem in rows.problems.items():
@@ -57,7 +61,7 @@ def read_json_lines(blocks: Iterable[list[str]], context: ReadContext) -> Iterat
 
 
 def _start(context: ReadContext, first: dict[str, Any]) -> None:
-    """Look at the first record, down to the fields of its objects, with names as in the options."""
+    """Look at an early record, down to the fields of its objects, with names as in the options."""
     rules = FieldRules(context.options, context.learned, format_1=False)
     fields = {name: value for name, value in first.items() if not isinstance(value, dict)}
     for name, value in first.items():

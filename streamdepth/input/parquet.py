@@ -97,7 +97,7 @@ def _timestamps(column: Any) -> Timestamps:
     size, zoned = 10 ** _DECIMALS[column.type.unit], column.type.tz is not None
     clock = seconds(compute.local_timestamp(column) if zoned else column)
     offsets = np.round(clock - seconds(column)) if zoned else np.full(len(clock), np.nan)
-    return Timestamps(_as_json(column), clock, offsets)
+    return Timestamps(column, _as_json, clock, offsets)
 
 
 def _as_json(column: Any) -> list[Any]:
@@ -113,6 +113,10 @@ def _as_json(column: Any) -> list[Any]:
         column = column.cast("string")
     elif types.is_dictionary(kind):
         column = column.cast(kind.value_type)
+    if types.is_string(column.type) and not types.is_timestamp(kind):  # Names repeat.
+        coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+        names = coded.dictionary.to_numpy(zero_copy_only=False)
+        return list(names[coded.indices.to_numpy()].tolist())
     if types.is_floating(kind) or types.is_string(column.type):
         return list(column.to_numpy().tolist())
     values = column.to_pylist()

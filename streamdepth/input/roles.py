@@ -1,7 +1,7 @@
 """The columns that are not readings: the key, the clock, the label and the sensor's tag."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from streamdepth.config.input import InputOptions
 from streamdepth.input.clock.columns import clock_cells
 from streamdepth.input.columns import listed
 from streamdepth.input.context import ReadContext, RecordBatch
+from streamdepth.input.csv.decimals import ScannedCells
 from streamdepth.input.values import MAX_KEY_LENGTH, ValueReader, read_keys, read_tags
 
 
@@ -28,7 +29,7 @@ def add_roles(
 
     def columns(names: Sequence[str]) -> list[Sequence[Any]]:
         found = [cells.get(name) or [None] * len(rows.values) for name in names]
-        return [column if isinstance(column, list) else list(column) for column in found]
+        return [column.cells if isinstance(column, ScannedCells) else column for column in found]
 
     if options.key is not None:
         rows.keys = read_keys(columns(options.keys))
@@ -39,7 +40,8 @@ def add_roles(
     if context.clock.columns:
         times = clock_cells(columns(context.clock.columns))
         context.clock.fill(rows, times)
-        rows.times = list(times if options.time is None else columns([options.time])[0])
+        written = times if options.time is None else columns([options.time])[0]
+        rows.times = cast("list[Any]", written)  # A real list would spell out every timestamp.
     if options.label is not None:
         rows.labels = values.labels(columns([options.label])[0])
     if options.pivot is not None:

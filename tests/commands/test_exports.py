@@ -1,5 +1,7 @@
 """Files as other programs export them, through the whole command."""
 
+from datetime import datetime
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -114,6 +116,14 @@ def test_one_sensors_error_text_leaves_the_others_judged():
 def test_what_cannot_be_read_fails_with_the_cause(text, cause):
     done = score("-", piped=[text.encode()])
     assert (done.status, cause in done.said.splitlines()[-1]) == (2, True)
+
+
+def test_parquet_timestamps_give_the_plain_files_verdicts_and_are_copied(verdicts, tmp_path):
+    records = [one | {"time": datetime.fromisoformat(one["time"])} for one in RECORDS]
+    pq.write_table(pa.Table.from_pylist(records), tmp_path / "log.parquet")
+    found = score(tmp_path / "log.parquet", "--time", "time").verdicts
+    assert [verdict.pop("time") for verdict in found] == [str(one["time"]) for one in records]
+    assert found == verdicts
 
 
 def test_parquet_gives_an_item_of_a_list_and_refuses_damage(tmp_path):

@@ -86,6 +86,11 @@ def test_the_columns_that_hold_the_clock(header, cells, options):
     assert (table.clock, table.rows) == ([AFTERNOON], [{"a": 0}])
 
 
+def test_the_clock_is_found_after_a_record_about_the_log_itself():
+    text = '{"version": 2}\n{"time": "2024-01-01 00:00", "a": 1}\n'
+    assert read(text).clock == [None, 1_704_067_200]
+
+
 def test_json_lines_have_a_clock_by_the_same_rules():
     for record in ({"ts": 1711375509}, {"meta": {"at": "2024-03-25 14:05:09"}}):
         assert read(json.dumps(record | {"a": 1})).clock == [AFTERNOON]

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -60,12 +61,29 @@ def _serial_sum(date: object, time: object) -> float | None:
     return days + part if numbers.is_serial(days) and part <= 1 else None
 
 
-class Timestamps(list[Any]):
-    """Times as text, from a format that has them as numbers too."""
+class Timestamps(Sequence[Any]):
+    """Times from a format that has them as numbers. `spell` makes text of those asked for."""
 
-    def __init__(self, texts: Sequence[Any], clock: Floats, utc_offsets: Floats) -> None:
-        super().__init__(texts)
+    def __init__(
+        self, column: Any, spell: Callable[[Any], list[Any]], clock: Floats, utc_offsets: Floats
+    ) -> None:
         self.clock, self.utc_offsets = clock, utc_offsets
+        self._column, self._spell = column, spell
+
+    @cached_property
+    def _texts(self) -> list[Any]:
+        return self._spell(self._column)
+
+    def __len__(self) -> int:
+        return len(self.clock)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._texts)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return Timestamps(self._column[at], self._spell, self.clock[at], self.utc_offsets[at])
+        return self._texts[at]
 
 
 class ClockReader:

@@ -4,8 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
+import numpy as np
+
 from streamdepth.input.context import ReadContext, RecordBatch
-from streamdepth.input.long.shape import is_value_name, tag_rank
+from streamdepth.input.long.shape import TableShape, is_value_name, tag_rank
 
 _ROWS_TO_SEE_TURNS = 200
 _MOST_SERIES = 100_000
@@ -22,6 +24,7 @@ class PoolingWatch:
     def __init__(self, context: ReadContext) -> None:
         self.column: str | None = None
         self._context = context
+        self._shape: TableShape | None = None
         self._suspects: list[str] | None = None
         # key -> the time and the descriptors of its last row, and the sign of its steps in time
         self._latest: dict[Hashable, tuple[float, dict[str, object], float]] = {}
@@ -34,16 +37,16 @@ class PoolingWatch:
 
     def add(self, rows: RecordBatch) -> int | None:
         """The position of the row that shows it, if that is among these."""
-        if self._suspects is None and rows.descriptors:
-            self._suspects = list(self._context.shape.descriptors)
-        if not self._context.shape.descriptors and len(rows.problems) < len(rows.values):
-            self._suspects = []
+        if self._shape != self._context.shape and len(rows.problems) < len(rows.values):
+            self._shape, self._suspects = self._context.shape, list(rows.descriptors)
+            self._latest.clear()
         if not self._suspects or self.column is not None:
             return None
         size = len(rows.values)
-        clock = [math.nan] * size if rows.clock is None else rows.clock.tolist()
-        if self._is_uneventful(rows, clock):
+        moments = np.full(size, np.nan) if rows.clock is None else rows.clock
+        if self._is_uneventful(rows, moments):
             return None
+        clock = moments.tolist()
         for at, key in enumerate(_series_of(rows)):
             if at not in rows.problems:
                 self._step(key, clock[at], {n: rows.descriptors[n][at] for n in self._suspects})
@@ -53,16 +56,16 @@ class PoolingWatch:
             self._suspects = []
         return None
 
-    def _is_uneventful(self, rows: RecordBatch, clock: list[float]) -> bool:
+    def _is_uneventful(self, rows: RecordBatch, clock: np.ndarray) -> bool:
         """A short cut for the usual batch, in which no suspect changes and time only rises."""
         if rows.keys or rows.tags or rows.problems or None not in self._latest:
             return False
         time, cells, sign = self._latest[None]
         if any(rows.descriptors[n].count(cells[n]) < len(clock) for n in self._suspects or ()):
             return False
-        self._repeats |= len({time, *clock}) <= len(clock)
-        self._latest[None] = clock[-1], cells, sign
-        return bool(sign) or len(clock) == 0 or self._learn_sign(time, clock[0])
+        self._repeats |= bool((np.diff(clock, prepend=time) == 0).any())
+        self._latest[None] = float(clock[-1]), cells, sign
+        return bool(sign) or self._learn_sign(time, float(clock[0]))
 
     def _learn_sign(self, before: float, time: float) -> bool:
         self._latest[None] = *self._latest[None][:2], _sign(time - before)
@@ -121,7 +124,7 @@ class TurnWatch:
             self._steps += earlier is not None
             for name, cell in cells.items():
                 self._seen.setdefault(name, set()).add(cell)
-                self._changes[name] += earlier is not None and cell != earlier[name]
+                self._changes[name] += earlier is not None and cell != earlier.get(name)
 
 
 def _series_of(rows: RecordBatch) -> Sequence[Hashable]:

@@ -108,7 +108,7 @@ class SeriesMonitor(base.AnomalyDetector):
         return self.chain.model.rows_until_warm
 
     def observe_one(self, x: Mapping[Any, Any], t: Any = None) -> Verdict:
-        """Judge a row, then learn it. `t` is a datetime, Unix seconds, or None for the next step."""
+        """Judge a row, then learn it. `t` is a datetime, Unix seconds, or None for even steps."""
         chain = self.chain
         if packed := chain.reader.complete(x):
             return chain.observe_packed(packed, *read_time(t))
@@ -135,7 +135,7 @@ class SeriesMonitor(base.AnomalyDetector):
         return self.chain.score(*self.chain.reader.one(x), *read_time(t))
 
     def adjust(self, **options: Any) -> None:
-        """Change `false_incident_every`, `settle_after` or `learning`, and keep what was learned."""
+        """Change `false_incident_every`, `settle_after` or `learning`, keeping what was learned."""
         self.chain.model.configure(self.settings["series"].adjusted(options))
         vars(self).update(options)
 

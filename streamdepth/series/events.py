@@ -21,7 +21,7 @@ from streamdepth.series.wording import counted, lasting, listed, shown, told_apa
 
 Reason = Literal["recovered", "new_normal"]
 
-_CRITICAL = 2.5  # times the threshold
+_CRITICAL = 3.0  # the outlyingness of one feature
 _LEAST_SHARE, _MOST_BLAMED = 0.05, 10
 _SENSOR_FAULTS: dict[int, tuple[Kind, str]] = {
     STUCK: ("stuck", "repeats"),
@@ -104,18 +104,10 @@ class OpenIncidents(Stage):
         summary: str,
         critical: bool,
     ) -> IncidentEvent:
-        row, severity = self._model.rows - 1, "critical" if critical else "warning"
+        row = self._model.rows - 1
+        severity: Literal["warning", "critical"] = "critical" if critical else "warning"
         self.events[episode] = event = IncidentEvent(
-            "opened",
-            episode,
-            None,
-            kind,
-            row,
-            self._now(),
-            start,
-            severity,
-            blamed,
-            summary,  # type: ignore[arg-type]
+            "opened", episode, None, kind, row, self._now(), start, severity, blamed, summary
         )
         return event
 
@@ -197,5 +189,6 @@ def _between(start: datetime | int, end: datetime | int) -> str:
         if None in (start.tzinfo, end.tzinfo):
             start, end = start.replace(tzinfo=None), end.replace(tzinfo=None)
         return lasting(math.fabs((end - start).total_seconds()))
-    both_rows = isinstance(start, int) and isinstance(end, int)
-    return counted(end - start + 1, "row") if both_rows else "some time"  # type: ignore[operator]
+    if isinstance(start, int) and isinstance(end, int):
+        return counted(end - start + 1, "row")
+    return "some time"

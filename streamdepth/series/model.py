@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from streamdepth.kernels.jit import Array, compiled_for
-from streamdepth.kernels.series import chain
+from streamdepth.kernels.series import chain, views
 from streamdepth.kernels.series.chain import LONGEST_WARM_UP
 from streamdepth.kernels.series.clock import DAY
 from streamdepth.kernels.series.cycles import CYCLES, HISTORY
@@ -21,56 +21,6 @@ from streamdepth.kernels.stream.alarm import DECISION
 from streamdepth.model.stage import Stage
 from streamdepth.series import periods
 from streamdepth.series.options import SeriesOptions
-
-TUNE = dict(
-    frac=0.25,
-    scap=1e9,
-    al=0.5,
-    steady=2,
-    w6=0,
-    j6=0,
-    cap=10,
-    cap0=5,
-    gam=1.5,
-    spend=0.8,
-    PR=2,
-    base=1.35,
-    hold=0.8,
-    jfl=0.5,
-    km=0.5,
-    nov=9,
-    brief=32,
-    clip=1,
-    jclip=1,
-    fl=0.1,
-    res=1,
-    dw=0.1,
-    w0=1,
-    w1=0.75,
-    w2=0,
-    w3=1,
-    w4=0.75,
-    w5=0.8,
-    j0=1.1,
-    j1=1,
-    j2=1.1,
-    j3=0,
-    j4=0,
-    j5=0,
-    a=0.25,
-    b=1,
-    c=288,
-    d=0.5,
-    e=1,
-    f=32,
-    g=0,
-    h=0.001,
-    i=1,
-    lo=1,
-    jal=0,
-    jb=0,
-    use=0.85,
-)
 
 
 @cache
@@ -116,10 +66,7 @@ class SeriesModel(Stage):
         rule["budget_rows"], rule["budget_seconds"] = _limits(options.false_incident_every, 0.0)
         rule["settle_rows"], rule["settle_seconds"] = _limits(options.settle_after, math.inf)
         rule["learning"], rule["seed"] = options.learning, options.seed
-        for k in rule["tune"].dtype.names:
-            rule["tune"][k] = TUNE[k]
-        rule["weights"] = [TUNE[f"w{i}"] for i in range(7)]
-        rule["joint_weights"] = [TUNE[f"j{i}"] for i in range(7)]
+        rule["weights"], rule["joint_weights"] = views.WEIGHTS, views.JOINT_WEIGHTS
 
     def rearrange(self, names: tuple[Hashable, ...]) -> None:
         """Keep what is known of the features that stay, and begin the new ones."""
@@ -130,8 +77,6 @@ class SeriesModel(Stage):
                 self.features[index] = known[name]
             else:
                 self._begin(self.features[index], name)
-        # Among many features, one of them is often far out by chance.
-        self.shared["rule"]["single_weight"] = 1 / (1 + TUNE["dw"] * math.log(max(len(names), 1)))
 
     def _begin(self, feature: Any, name: Hashable) -> None:
         options, sensor, cycles = self.options, feature["sensor"], feature["cycles"]
@@ -170,7 +115,7 @@ class SeriesModel(Stage):
         self.features["incident"] = self.features["sensor"]["fault"] = 0
 
     def begin_anew(self) -> None:
-        """Count rows, incidents and the clock's oddities from here, and take the next time as it is."""
+        """Count rows, incidents and the clock's oddities from here, and trust the next time."""
         shared, clock = self.shared, self.shared["clock"]
         shared["rows"] = shared["incidents"]["episodes"] = shared["neighbours"]["usable_from"] = 0
         shared["incidents"]["rising_rows"] = 0

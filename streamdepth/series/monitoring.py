@@ -73,9 +73,8 @@ class SeriesMonitoring(Stage):
         for _, rows, times in self._runs(names, values, clock, utc_offsets, None):
             scratch, done = (np.empty(len(rows), DECISION), np.empty((*rows.shape, 4))), 0
             while done < len(rows):
-                done += advance()(*self.model.arrays, rows, *times, *scratch, done, HEALTHY, False)[
-                    0
-                ]
+                arguments = (*self.model.arrays, rows, *times, *scratch, done, HEALTHY, False)
+                done += advance()(*arguments)[0]
                 self.model.search_if_due()
 
     def observe_row(self, names: Names, values: Array, local: float, utc_offset: float) -> Verdict:
@@ -99,12 +98,12 @@ class SeriesMonitoring(Stage):
         return out.verdict(SCALE)
 
     def score(self, names: Names, values: Array, local: float, utc_offset: float) -> float:
-        """The score that a row would get if it came next."""
+        """The score that a row would get if it came next, or 0 if it would get none."""
         rows = features.arranged(names, values, self.model.names)
         copies = (array.view(np.uint8).copy().view(array.dtype) for array in self.model.arrays)
         times, decisions = np.array([[local], [utc_offset]]), np.zeros(1, DECISION)
         advance()(*copies, rows, *times, decisions, np.empty((*rows.shape, 4)), 0, PEEK, False)
-        return float(score_of(decisions["outlyingness"][0]))
+        return float(np.nan_to_num(score_of(decisions["outlyingness"][0])))
 
     def begin_anew(self) -> None:
         """Keep what was learned, for a stream that starts here."""
@@ -118,7 +117,7 @@ class SeriesMonitoring(Stage):
         self.model.configure(self.model.options)
 
     @cached_property
-    def _one_row(self) -> tuple[memoryview, memoryview, tuple[Any, ...]]:
+    def _one_row(self) -> tuple[memoryview, "memoryview[Any]", tuple[Any, ...]]:
         rows, times = np.empty((1, len(self.model.names))), np.empty((2, 1))
         scratch = VerdictWriter(1, explain=False).decisions, np.empty((*rows.shape, 4))
         arguments = (*self.model.arrays, rows, *times, *scratch, 0, WATCH, False)

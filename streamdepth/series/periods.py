@@ -37,7 +37,8 @@ def search(shared: Array, features: Array) -> None:
                 exact, error = period.bins * bin_seconds, period.error * bin_seconds
                 seconds = _rounded(exact, error, float(clock["step"]))
                 dominant = period.variance > features["sensor"]["variance"][feature] / 2
-                if _is_news(seconds, dominant, own[feature], bool(clock["timed"])):
+                corrected = error < abs(exact - own["period"][feature]) < exact / 20
+                if corrected or _is_news(seconds, dominant, own[feature], bool(clock["timed"])):
                     own["next_period"][feature] = seconds
     kept = HISTORY // 2 if bin_rows < _WIDEST_BIN else 0
     history[:, :kept] = history[:, : 2 * kept : 2] + history[:, 1 : 2 * kept : 2]
@@ -53,7 +54,8 @@ def _is_news(seconds: float, dominant: bool, cycle: Array, timed: bool) -> bool:
     if timed and not dominant and DAY / 7 < seconds < DAY:
         return False
     if cycle["used"]:
-        return dominant and seconds > 1.5 * cycle["period"]
+        leaves_much = cycle["error_with"] > cycle["error_without"] / 3
+        return dominant and leaves_much and seconds > 1.5 * cycle["period"]
     return bool(seconds != cycle["period"])
 
 

@@ -26,7 +26,7 @@ _GRACE_STEPS, _GRACE_ABSENCES, _LEAST_GRACE = 10, 3, 60.0
 
 
 class Attendance(Stage):
-    """When one key was heard. It is stored with the key's monitor, and is all the state there is."""
+    """When one key was heard. It is stored with the key's monitor; nothing else is."""
 
     STORED = (
         *("local", "utc_offset", "step", "steps", "place", "heard"),

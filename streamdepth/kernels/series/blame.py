@@ -5,33 +5,33 @@ from typing import Any
 import numpy as np
 
 from streamdepth.kernels.jit import Array, kernel
-from streamdepth.kernels.series.views import CHANGE, CHANGE_MEAN, DRIFT, NEIGHBOURS, joint_square
+from streamdepth.kernels.series.tails import distance_at
+from streamdepth.kernels.series.views import CHANGE, DRIFT, NEIGHBOURS
 
 EXPECTED, LOW, HIGH, SHARE = range(4)
-_JOINT_WIDEST = 10.0
 
 
 @kernel(_nrt=False)
 def _reach(feature: Any, view: int, side: int, threshold: float) -> float:
     harmless = feature.sensor.harmless_fall if side else feature.sensor.harmless_rise
-    return harmless + threshold / feature.directions[view].sides[side].inverse_reach
+    return harmless + distance_at(feature.directions[view].sides[side], threshold)
 
 
 @kernel(_nrt=False)
 def explain(shared: Any, features: Array, episode: int, out: Array) -> None:
     """Fill one row for each feature. Features of other incidents than `episode` have no share."""
-    threshold, total = shared.budget.threshold / shared.rule.single_weight, 0.0
+    threshold, total = shared.budget.threshold, 0.0
     for j in range(len(features)):
         feature, sensor, levels = features[j], features[j].sensor, features[j].levels
-        change, drift = feature.directions[CHANGE], feature.directions[DRIFT]
-        view, expected = CHANGE, levels.level + levels.swing + change.centre
+        drift = feature.directions[DRIFT]
+        view, expected = CHANGE, levels.level + levels.swing + levels.lag
         # Where the level says little, as between a pump's stops and starts, similar rows say more.
-        side = np.int64(expected < levels.similar)
+        side = 1 if expected < levels.similar else 0
         apart = abs(expected - levels.similar) > _reach(feature, NEIGHBOURS, side, threshold)
         related = feature.outlyingness > max(feature.change, drift.outlyingness, 1.0)
         if drift.outlyingness > max(feature.change, 1.0):
             expected = drift.centre + levels.swing
-        elif feature.change <= 1 and (apart or related or not expected == expected):
+        elif feature.change <= 1 and (apart or related or expected != expected):
             view, expected = NEIGHBOURS, levels.similar
         expected = sensor.origin + (expected if levels.rows else np.nan)
         if sensor.angle:
@@ -42,8 +42,6 @@ def explain(shared: Any, features: Array, episode: int, out: Array) -> None:
         out[j, LOW] = sensor.base + sensor.gain * low if low > -np.inf else np.nan
         out[j, HIGH] = sensor.base + sensor.gain * high if high < np.inf else np.nan
         weight = 1e-12 + feature.outlyingness**4
-        if shared.joint_outlyingness > 1:
-            weight += joint_square(feature, CHANGE_MEAN, _JOINT_WIDEST) / _JOINT_WIDEST
         if feature.incident and feature.incident != episode:
             weight = 0.0
         judged = sensor.value == sensor.value and out[j, EXPECTED] == out[j, EXPECTED]

@@ -17,6 +17,11 @@ _BINS, _PER_E, _ONE = 160, 32, 64  # a log scale, on which the bin `_ONE` starts
 _TOPS = np.exp((np.arange(_BINS) + 1 - _ONE) / _PER_E)
 _REBUILD_EVERY = 32
 _BUDGETS_REMEMBERED = 10
+_SPENT = 0.8  # of the budget; sensor faults and chance take the rest
+_IMAGINED_PEAKS, _IMAGINED_HEIGHT = 3, 1.2  # at the default budget, so many pass this height
+_TAIL = 4  # the power with which higher peaks are taken to get rarer
+_LOWEST_THRESHOLD = 0.8
+_YOUNG_ROWS, _YOUTH_MARGIN = 3000, 0.15
 
 BUDGET = np.dtype(
     [
@@ -38,13 +43,19 @@ def _bin(outlyingness: float) -> int:
 
 
 @kernel(_nrt=False)
+def _youth(budget: Any) -> float:
+    """A margin for the first days, when edges rest on few rows and are passed more often."""
+    return 1 + _YOUTH_MARGIN * max(math.log(_YOUNG_ROWS / (budget.counted + 288)), 0.0)
+
+
+@kernel(_nrt=False)
 def p_value(budget: Any, outlyingness: float) -> float:
-    beyond = (1 / max(outlyingness, 1.0)) ** 4
+    beyond = (1 / max(outlyingness, 1.0)) ** _TAIL
     return (budget.at_least[_bin(outlyingness)] + beyond) / (budget.at_least[0] + 1)
 
 
 @kernel(_nrt=False)
-def count(budget: Any, outlyingness: float, in_incident: bool, allowed: float, tune: Any) -> None:
+def count(budget: Any, outlyingness: float, in_incident: bool, allowed: float) -> None:
     """Take in a judged row. One false incident is `allowed` in so many rows."""
     budget.counted += 1
     budget.rows += 1
@@ -54,7 +65,8 @@ def count(budget: Any, outlyingness: float, in_incident: bool, allowed: float, t
         budget.peak, budget.rows_since_peak = outlyingness, 0
     if budget.rows_since_peak >= QUIET_ROWS and not in_incident:
         # The further a peak is past the threshold, the less likely it is to be false.
-        budget.peaks[_bin(budget.peak)] += min(budget.threshold / budget.peak, 1.0) ** tune.gam
+        weight = min(budget.threshold / budget.peak, 1.0) ** 0.75
+        budget.peaks[_bin(budget.peak / _youth(budget))] += weight
         budget.peak, budget.rows_since_peak = 0.0, 0
     if budget.counted % _REBUILD_EVERY == 0:
         fade = 1 - _REBUILD_EVERY / (_BUDGETS_REMEMBERED * max(allowed, DEFAULT_ROWS))
@@ -65,18 +77,23 @@ def count(budget: Any, outlyingness: float, in_incident: bool, allowed: float, t
             budget.scores[index] *= fade
             at_least += budget.scores[index]
             budget.at_least[index] = at_least
-        set_threshold(budget, allowed, tune)
+        set_threshold(budget, allowed)
 
 
 @kernel(_nrt=False)
-def set_threshold(budget: Any, allowed: float, tune: Any) -> None:
-    affordable, passed = tune.spend * budget.rows / allowed + tune.PR, 0.0
+def set_threshold(budget: Any, allowed: float) -> None:
+    affordable, passed = _SPENT * budget.rows / allowed + _IMAGINED_PEAKS, 0.0
+    strictness = allowed / DEFAULT_ROWS
+    if strictness > 1:  # The more history there is, the less has to be assumed.
+        strictness **= max(1 - budget.rows / (_BUDGETS_REMEMBERED * allowed), 0.0)
     for index in range(_BINS - 1, -1, -1):
         budget.threshold = _TOPS[index]
         passed += budget.peaks[index]
-        imagined = tune.PR * allowed / DEFAULT_ROWS * (tune.base / _TOPS[index]) ** 4
-        if passed + imagined > affordable or budget.threshold < tune.lo:
+        share = (_IMAGINED_HEIGHT / _TOPS[index]) ** _TAIL
+        imagined = _IMAGINED_PEAKS * strictness * share
+        if passed + imagined > affordable or budget.threshold < _LOWEST_THRESHOLD:
             break
+    budget.threshold *= _youth(budget)
     # Past the last bin, only the imagined peaks can say how far to go.
-    if budget.threshold == _TOPS[_BINS - 1]:
-        budget.threshold *= max(imagined / affordable, 1.0) ** 0.25
+    if index == _BINS - 1:
+        budget.threshold *= max(imagined / affordable, 1.0) ** (1 / _TAIL)

@@ -11,8 +11,9 @@ from streamdepth.kernels.series.clock import DAY, tick
 from streamdepth.kernels.series.cycles import follow_clock
 from streamdepth.kernels.series.incidents import NEW_NORMAL, track
 from streamdepth.kernels.series.learning import learn
+from streamdepth.kernels.series.levels import follow_levels
 from streamdepth.kernels.series.sensors import read
-from streamdepth.kernels.series.views import assess, follow_levels
+from streamdepth.kernels.series.views import CHANGE, DRIFT, assess
 
 WATCH, HEALTHY, PEEK = range(3)  # PEEK scores, and spoils its copy of the state
 SHORTEST_WARM_UP, LONGEST_WARM_UP = 100, 288  # rows; between them, a day
@@ -32,10 +33,10 @@ def advance(
     mode: int,
     explain_all: bool,
 ) -> tuple[int, int, int, bool]:
-    """Take rows from `first` on, until one needs Python's attention. Either array of times may be empty.
+    """Take rows from `first` on, until one needs Python's attention.
 
-    Returns the rows taken, the anomalies among them, the values that they lack, and whether
-    the last one needs attention.
+    Either array of times may be empty. Returns the rows taken, the anomalies among them, the
+    values that they lack, and whether the last one needs attention.
     """
     shared = state[0]
     clock, anomalies, blanks = shared.clock, 0, 0
@@ -70,7 +71,7 @@ def _judge(
     if not allowed:
         allowed = max(budget.DEFAULT_ROWS, rows_a_day)
     if not shared.budget.threshold:
-        budget.set_threshold(shared.budget, allowed, rule.tune)
+        budget.set_threshold(shared.budget, allowed)
     outlyingness, episode = assess(shared, features), 0
     threshold = shared.budget.threshold
     if shared.warm:
@@ -82,13 +83,14 @@ def _judge(
         if episode or explain_all:
             explain(shared, features, episode, explained)
     for j in range(len(features)):
-        if features[j].learnable:
-            follow_levels(features[j], threshold, rule.tune)
+        feature = features[j]
+        if feature.learnable:
+            follow_levels(feature, feature.directions[CHANGE], feature.directions[DRIFT])
     if mode == HEALTHY or (mode == WATCH and rule.learning):
         if shared.warm:
-            budget.count(shared.budget, outlyingness, incidents.count > 0, allowed, rule.tune)
+            budget.count(shared.budget, outlyingness, incidents.count > 0, allowed)
         memory = _DAYS_REMEMBERED * max(budget.DEFAULT_ROWS, rows_a_day)
-        learn(shared, features, memory, mode == HEALTHY, shared.warm != 0)
+        learn(shared, features, memory, mode == HEALTHY)
         for j in range(len(features)):
             features[j].unjudged_rows -= features[j].unjudged_rows > 0 and features[j].learnable
         shared.warm_up = min(max(rows_a_day, SHORTEST_WARM_UP), LONGEST_WARM_UP)

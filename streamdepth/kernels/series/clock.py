@@ -12,7 +12,7 @@ from streamdepth.kernels.jit import kernel
 
 DAY = 86_400.0
 EARLIEST, LATEST = -6.2e10, 2.5e11  # about what a datetime can hold
-_STEPS_KEPT = 15
+_FIRST_MOVES, _STEPS_KEPT = 3, 15
 _GAP, _JUMP = 5, 100  # in steps
 _SUMMER_TIME = 3600.0
 
@@ -56,7 +56,7 @@ def tick(clock: Any, local: float, utc_offset: float) -> None:
     instant = local - utc_offset if utc_offset == utc_offset else local
     clock.local, clock.utc_offset = local, utc_offset
     move, since_jump = instant - clock.accepted, instant - clock.pending
-    longest = clock.step * (_JUMP + clock.untimed) if clock.moves > 2 else np.inf
+    longest = clock.step * (_JUMP + clock.untimed) if clock.moves >= _FIRST_MOVES else np.inf
     if clock.restarted or not clock.timed:
         clock.resumed = not (clock.timed and 0 < move <= _GAP * clock.step)
         clock.elapsed += clock.pace
@@ -93,7 +93,11 @@ def _move(clock: Any, seconds: float) -> None:
         if seconds != clock.step:
             clock.step = _median(clock.steps, min(clock.moves, _STEPS_KEPT))
     clock.repeats += seconds == 0
-    clock.gaps += seconds > _GAP * clock.step
+    if clock.moves > _FIRST_MOVES:
+        clock.gaps += seconds > _GAP * clock.step
+    elif clock.moves == _FIRST_MOVES and seconds:
+        for first in range(_FIRST_MOVES):
+            clock.gaps += clock.steps[first] > _GAP * clock.step
     clock.elapsed += min(seconds, _JUMP * clock.step)
     seen = clock.moves + clock.repeats
     if clock.moves:

@@ -18,7 +18,7 @@ _FEWEST_SLOTS = 2
 _NEWEST_VISIT = 0.2  # its weight in a slot
 _SURPRISE = 2.5  # standard deviations
 _REPEATS_BELIEVED = 3  # a weekend is two days long
-_USE_BELOW, _DROP_ABOVE = 0.85, 1.05  # squared error with the profile, over that without
+_USE_BELOW, _DROP_ABOVE = 0.7, 1.05  # squared error with the profile, over that without
 
 CYCLE = np.dtype(
     [
@@ -111,9 +111,7 @@ def _forget(cycle: Any) -> None:
 
 
 @kernel(_nrt=False)
-def learn_cycles(
-    cycles: Any, sensor: Any, phase: Any, clock: Any, abnormal_for: float, use: float
-) -> bool:
+def learn_cycles(cycles: Any, sensor: Any, phase: Any, clock: Any, abnormal_for: float) -> bool:
     """Learn one value, and return whether a cycle came into use or went out of it.
 
     A short incident is learned too, in case it is a job that returns at the same time.
@@ -139,7 +137,7 @@ def learn_cycles(
                 cycle.level_with - cycle.total / cycle.visited if cycle.rows else 0.0
             )
             cycle.visit_rows += 1
-            switched |= _compare(cycle, sensor, value, swing, clock.pace, use)
+            switched |= _compare(cycle, sensor, value, swing, clock.pace)
         value -= swing if cycle.used and swing == swing else 0.0
     return switched
 
@@ -176,7 +174,7 @@ def _end_visit(cycle: Any) -> None:
 
 
 @kernel(_nrt=False)
-def _compare(cycle: Any, sensor: Any, value: float, swing: float, pace: float, use: float) -> bool:
+def _compare(cycle: Any, sensor: Any, value: float, swing: float, pace: float) -> bool:
     """Track the error with the profile and without, and return whether the verdict changed."""
     if swing != swing or 2 * cycle.visited < cycle.slots:
         return False
@@ -193,7 +191,7 @@ def _compare(cycle: Any, sensor: Any, value: float, swing: float, pace: float, u
     cycle.error_with += weight * (with_it * with_it - cycle.error_with)
     if cycle.rows < max(0.9 * span, 100):
         return False
-    used = cycle.error_with < cycle.error_without * (_DROP_ABOVE if cycle.used else use)
+    used = cycle.error_with < cycle.error_without * (_DROP_ABOVE if cycle.used else _USE_BELOW)
     switched, cycle.used = used != (cycle.used != 0), used
     return switched
 

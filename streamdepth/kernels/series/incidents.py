@@ -10,14 +10,13 @@ from streamdepth.kernels.series.budget import QUIET_ROWS
 from streamdepth.kernels.series.cycles import CYCLES
 from streamdepth.kernels.series.neighbours import REMEMBERED, release
 from streamdepth.kernels.series.sensors import OFF_SCALE
-from streamdepth.kernels.series.views import CHANGE_MEAN, DRIFT, joint_square
+from streamdepth.kernels.series.views import CHANGE, CHANGE_MEAN, CLEARLY, DRIFT
 
 AT_ONCE = 4
 RECOVERED, NEW_NORMAL = 1, 2
 RELEARNING_ROWS = 100  # in which a feature is not judged
+_HOLDING = 1.5  # the outlyingness of a feature that keeps its incident open
 _GROWING_ROWS = 32  # after these, a fault in another feature is another incident
-_CLEARLY = 2.0  # times the threshold
-_ORDINARY_SQUARE = 9.0
 
 INCIDENT = np.dtype(
     [
@@ -28,7 +27,7 @@ INCIDENT = np.dtype(
         ("opened_at", "f8"),  # the clock's `elapsed`
         ("rows", "i8"),
         ("quiet_rows", "i8"),
-        ("peak", "f8"),  # in thresholds
+        ("peak", "f8"),  # the greatest outlyingness of one of its features
     ]
 )
 INCIDENTS = np.dtype(
@@ -45,64 +44,75 @@ INCIDENTS = np.dtype(
 @kernel(_nrt=False)
 def track(shared: Any, features: Array, outlyingness: float) -> int:
     """Open, extend and close incidents. Returns the one in which this row is abnormal, or -1."""
-    incidents, threshold, abnormal_in = shared.incidents, shared.budget.threshold, -1
-    # An incident holds down to a lower level than opens one, so that it does not flicker.
-    holding = shared.rule.tune.hold * threshold
+    incidents, rule, abnormal_in = shared.incidents, shared.rule, -1
+    outlying = outlyingness > shared.budget.threshold
     if not incidents.rising_rows:
         incidents.rising_since = shared.clock.local
-    incidents.rising_rows = incidents.rising_rows + 1 if outlyingness > holding else 0
-    if outlyingness > threshold:
+    rising = outlyingness > min(shared.budget.threshold, 1.0)
+    incidents.rising_rows = incidents.rising_rows + 1 if rising else 0
+    if outlying:
         _enlist(shared, features)
     for place in range(incidents.count):
         incident = incidents.open[place]
-        own = shared.joint_outlyingness if place == 0 else 0.0
-        present = own > holding
+        worst, heard = 0.0, False
         for j in range(len(features)):
             if features[j].incident == incident.episode:
-                own = max(own, features[j].outlyingness)
-                present |= features[j].sensor.blanks == 0 or features[j].sensor.fault != 0
-        if own > holding:
+                worst = max(worst, features[j].outlyingness)
+                heard |= not features[j].sensor.blanks or features[j].sensor.fault != 0
+        # It holds as long as one of its features is well out, so that it does not flicker.
+        if worst > _HOLDING or (outlying and (incidents.count == 1 or not incident.rows)):
             incident.quiet_rows, abnormal_in = 0, place
-            incident.peak = max(incident.peak, own / threshold)
+            incident.peak = max(incident.peak, worst)
         else:
-            incident.quiet_rows += present or incident.rows > _GROWING_ROWS
+            incident.quiet_rows += heard
         incident.rows += 1
         lasted = shared.clock.elapsed - incident.opened_at
-        settled = incident.rows > shared.rule.settle_rows or lasted >= shared.rule.settle_seconds
+        settled = incident.rows > rule.settle_rows or lasted >= rule.settle_seconds
         if incident.quiet_rows >= QUIET_ROWS:
-            _close(shared, features, incident, RECOVERED)
-        elif settled and not incident.quiet_rows and shared.rule.learning:
+            _close(shared, features, incident, _outcome(features, incident.episode, rule))
+        elif settled and abnormal_in == place and rule.learning:
             _close(shared, features, incident, NEW_NORMAL)
     return abnormal_in
 
 
 @kernel(_nrt=False)
+def _outcome(features: Array, episode: int, rule: Any) -> int:
+    """An incident has gone quiet. Did its features come back, or did their level follow them?"""
+    for j in range(len(features)):
+        levels = features[j].levels
+        moved = levels.level - levels.before
+        far = tails.outlyingness(features[j].directions[CHANGE], moved) > 1
+        followed = far and moved / levels.onset > 0.5
+        if features[j].incident == episode and followed and rule.learning:
+            return NEW_NORMAL
+    return RECOVERED
+
+
+@kernel(_nrt=False)
 def _enlist(shared: Any, features: Array) -> None:
     """Give each outlying feature an incident."""
-    incidents, threshold = shared.incidents, shared.budget.threshold
-    another = False
-    if 0 < incidents.count < AT_ONCE and incidents.open[incidents.count - 1].rows > _GROWING_ROWS:
-        for j in range(len(features)):
-            another |= not features[j].incident and features[j].change > _CLEARLY * threshold
-    if another or not incidents.count:
-        incident = incidents.open[incidents.count]
-        incidents.count += 1
-        incident.episode = incidents.episodes = incidents.episodes + 1
-        incident.start_row = shared.rows - (0 if another else incidents.rising_rows - 1)
-        incident.start_time = shared.clock.local if another else incidents.rising_since
-        incident.opened_at, incident.peak = shared.clock.elapsed, 0.0
-        incident.closed = incident.rows = incident.quiet_rows = 0
-        shared.attention = True
-    newest = incidents.open[incidents.count - 1]
-    if newest.rows > _GROWING_ROWS:
-        return
-    jointly = incidents.count == 1 and shared.joint_outlyingness > threshold
+    incidents, another, worst = shared.incidents, False, 0.0
+    newest = incidents.open[max(incidents.count - 1, 0)]
     for j in range(len(features)):
+        worst = max(worst, features[j].outlyingness)
+        another |= not features[j].incident and features[j].change > 2 * CLEARLY
+    another &= 0 < incidents.count < AT_ONCE and newest.rows > _GROWING_ROWS
+    if another or not incidents.count:
+        newest = incidents.open[incidents.count]
+        incidents.count += 1
+        newest.episode = incidents.episodes = incidents.episodes + 1
+        newest.start_row = shared.rows - (0 if another else incidents.rising_rows - 1)
+        newest.start_time = shared.clock.local if another else incidents.rising_since
+        newest.opened_at, newest.peak = shared.clock.elapsed, 0.0
+        newest.closed = newest.rows = newest.quiet_rows = 0
+        shared.attention = True
+    for j in range(len(features) if newest.rows <= _GROWING_ROWS else 0):
         feature = features[j]
+        # One fault confuses the search for similar rows, so a second is known by its change.
         own = feature.outlyingness if incidents.count == 1 else feature.change
-        helps = jointly and joint_square(feature, CHANGE_MEAN, np.inf) > _ORDINARY_SQUARE
-        if not feature.incident and (own > threshold or helps):
+        if not feature.incident and own >= min(worst, CLEARLY):
             feature.incident = newest.episode
+            feature.levels.onset = feature.directions[CHANGE].signal
 
 
 @kernel(_nrt=False)
@@ -113,21 +123,21 @@ def _close(shared: Any, features: Array, incident: Any, reason: int) -> None:
     for j in range(len(features)):
         if features[j].incident == incident.episode:
             features[j].incident = 0
-            if reason == NEW_NORMAL:
-                _accept(features[j], shared.rule.tune)
+            if reason == NEW_NORMAL and not incident.quiet_rows:
+                _accept(features[j])
 
 
 @kernel(_nrt=False)
-def _accept(feature: Any, tune: Any) -> None:
-    """Make the present level the feature's normal one, by moving the origin of its values."""
+def _accept(feature: Any) -> None:
+    """Make the present level the feature's normal one, and learn it afresh."""
     sensor, shift = feature.sensor, feature.directions[CHANGE_MEAN].signal
     if abs(shift) < OFF_SCALE / 2:
         sensor.mean += shift
         for index in range(CYCLES):
-            feature.cycles[index].level_with += shift
-            feature.cycles[index].level_without += shift
+            cycle = feature.cycles[index]
+            cycle.level_with = cycle.level_without = feature.levels.level + shift
         # Half of the remembered rows move with it. The others keep the old level as a mode.
-        for slot in range(0, REMEMBERED if tune.e else 0, 2):
+        for slot in range(0, REMEMBERED, 2):
             feature.remembered[slot] += shift
     feature.levels.rows = feature.levels.drift_rows = 0
     feature.unjudged_rows, feature.learnable = RELEARNING_ROWS, False

@@ -2,31 +2,28 @@
 
 from typing import Any
 
-import numpy as np
-
 from streamdepth.kernels.jit import Array, kernel
 from streamdepth.kernels.series import tails
-from streamdepth.kernels.series.cycles import HISTORY, add_to_history, learn_cycles
+from streamdepth.kernels.series.cycles import HISTORY, SLOTS, add_to_history, learn_cycles
 from streamdepth.kernels.series.incidents import RELEARNING_ROWS
 from streamdepth.kernels.series.neighbours import DELAY, REMEMBERED, remember
 from streamdepth.kernels.series.sensors import learn_value
 from streamdepth.kernels.series.views import (
-    CHANGE,
-    DRIFT,
     NEIGHBOURS,
+    NEIGHBOURS_MEAN,
     VALUE,
     VIEWS,
     restart_cycle_views,
 )
 
-_BRIEF_ROWS = 32  # so much of an incident still counts towards a feature's spread
+_FLOOR = 0.1  # of a feature's spread
+_JOINT_FLOOR = 0.5  # standard deviations
+_SETTLED_JOINT_ROWS = 500
 
 
 @kernel(_nrt=False)
-def learn(shared: Any, features: Array, memory: float, healthy: bool, warm: bool) -> None:
+def learn(shared: Any, features: Array, memory: float, healthy: bool) -> None:
     """`memory` is in rows. Rows known to be `healthy` are learned whole, and age nothing."""
-    incidents, tune = shared.incidents, shared.rule.tune
-    abnormal = incidents.count > 0
     relearning = False
     for j in range(len(features)):
         feature = features[j]
@@ -37,68 +34,50 @@ def learn(shared: Any, features: Array, memory: float, healthy: bool, warm: bool
     shared.phase.binned += 1
     shared.attention |= shared.phase.binned == HISTORY * shared.phase.bin_rows
     for view in range(VIEWS):
-        tails.learn_signal(
-            shared.joint[view], abnormal and incidents.open[0].rows > tune.g, tune.jfl
-        )
+        tails.learn_signal(shared.joint[view], _JOINT_FLOOR)
 
     shared.learned += 1
     shared.age += not healthy
-    chance = REMEMBERED / (shared.learned if healthy else min(shared.learned, memory * tune.km))
-    if relearning or shared.novelty > (1.0 if healthy else tune.nov):
+    chance = REMEMBERED / (shared.learned if healthy else min(shared.learned, memory / 2))
+    if relearning or (healthy and shared.worst > 1):
         chance = max(chance, 1.0 if healthy else 0.5)
-    remember(
-        shared.neighbours, features, shared.rows, chance, shared.rule.seed, abnormal, tune.brief
-    )
+    abnormal = shared.incidents.count > 0
+    remember(shared.neighbours, features, shared.rows, chance, shared.rule.seed, abnormal)
     if shared.learned % tails.BLOCK == 0:
-        _end_block(shared, features, memory, healthy, warm)
+        for j in range(len(features)):
+            _end_block(features[j], healthy, shared.age, memory)
+        declared = healthy and shared.learned > _SETTLED_JOINT_ROWS
+        for view in range(VIEWS):
+            tails.end_block(shared.joint[view], abnormal, declared, shared.age, memory)
+            tails.place_edges(shared.joint[view], _JOINT_FLOOR, 0.0, 0.0)
 
 
 @kernel(_nrt=False)
 def _learn_feature(feature: Any, shared: Any) -> None:
-    sensor, rows, seconds, tune = feature.sensor, 0, 0.0, shared.rule.tune
+    sensor, abnormal_for = feature.sensor, 0.0
     for place in range(shared.incidents.count):
         incident = shared.incidents.open[place]
         if incident.episode == feature.incident:
-            rows, seconds = incident.rows, shared.clock.elapsed - incident.opened_at
-    if rows < tune.f:
-        learn_value(sensor, not feature.incident)
+            abnormal_for = shared.clock.elapsed - incident.opened_at
+    learn_value(sensor, not feature.incident)
     # Just after a new normal, the remembered rows are still those of the old one.
     if feature.unjudged_rows < RELEARNING_ROWS - 2 * DELAY:
         for view in range(VIEWS):
-            tails.learn_signal(feature.directions[view], rows > tune.g, tune.h * sensor.spread)
-    if learn_cycles(feature.cycles, sensor, shared.phase, shared.clock, seconds, tune.use):
-        restart_cycle_views(feature, int(shared.rule.tune.c))
+            tails.learn_signal(feature.directions[view], _FLOOR * sensor.spread)
+    if learn_cycles(feature.cycles, sensor, shared.phase, shared.clock, abnormal_for):
+        restart_cycle_views(feature, SLOTS)
 
 
 @kernel(_nrt=False)
-def _end_block(shared: Any, features: Array, memory: float, healthy: bool, warm: bool) -> None:
-    tune, age = shared.rule.tune, shared.age
-    ceiling = tune.clip * shared.budget.threshold if warm and not healthy else np.inf
-    for j in range(len(features)):
-        feature, sensor = features[j], features[j].sensor
-        floor = (
-            max(tune.fl * sensor.spread, tune.res * sensor.resolution)
-            if sensor.resolution
-            else sensor.spread
-        )
-        for view in range(VIEWS):
-            tails.end_block(
-                feature.directions[view],
-                max(floor, tune.d * np.sqrt(feature.directions[CHANGE].variance))
-                if view == DRIFT
-                else floor,
-                np.inf if feature.unjudged_rows else ceiling / shared.rule.single_weight,
-                feature.incident > 0 and tune.i > 0,
-                healthy and view < NEIGHBOURS,
-                age,
-                memory,
-                tune,
-                False,
-            )
-        sides = feature.directions[VALUE].sides
-        sensor.extent = max(sides[0].edge, sides[1].edge)
+def _end_block(feature: Any, healthy: bool, age: int, memory: float) -> None:
+    sensor, directions = feature.sensor, feature.directions
+    floor = max(_FLOOR * sensor.spread, sensor.resolution / 2, sensor.jitter / 2)
+    floor = floor if sensor.resolution else sensor.spread
     for view in range(VIEWS):
-        held = shared.incidents.count > 0 and tune.i > 0
-        tails.end_block(
-            shared.joint[view], tune.jfl, ceiling * tune.jclip, held, False, age, memory, tune, True
-        )
+        # A row may be very like the remembered ones, but the next is still free to jitter.
+        jitters = 2 * (view == NEIGHBOURS) + (view == NEIGHBOURS_MEAN)
+        # Healthy rows that are new among the remembered ones are remembered instead.
+        declared = healthy and not jitters
+        tails.end_block(directions[view], feature.incident > 0, declared, age, memory)
+        tails.place_edges(directions[view], floor, jitters * sensor.jitter, 0.5)
+    sensor.extent = max(directions[VALUE].sides[0].edge, directions[VALUE].sides[1].edge)

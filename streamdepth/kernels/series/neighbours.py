@@ -12,6 +12,7 @@ from streamdepth.kernels.stream.window import uniform
 
 REMEMBERED, NEAREST = 512, 4
 DELAY = 16  # rows; the ones just before are always similar, and prove nothing
+_MOST_WITHHELD = 32  # enough for a new mode, and too few to crowd out the others
 _NEVER = 2**62
 _FARTHEST = 1e4  # standard deviations, beyond which float32 cannot tell rows apart
 
@@ -66,26 +67,24 @@ def find_nearest(neighbours: Any, row: int) -> None:
 
 
 @kernel(_nrt=False, forceinline=True)
-def nearest_mean(neighbours: Any, remembered: Any) -> float:
-    total = 0.0
+def similar_value(neighbours: Any, remembered: Any, value: float) -> float:
+    """The neighbours' mean, or their closest value if the mean lies in a gap between them."""
+    total, closest = 0.0, np.inf
     for rank in range(NEAREST):
-        total += remembered[neighbours.nearest[rank]]
-    return total / NEAREST if neighbours.found else np.nan
+        other = np.float64(remembered[neighbours.nearest[rank]])
+        total += other
+        closest = other if abs(other - value) < abs(closest - value) else closest
+    mean = total / NEAREST if neighbours.found else np.nan
+    return closest if abs(mean - value) < abs(closest - value) else mean
 
 
 @kernel(_nrt=False)
 def remember(
-    neighbours: Any,
-    features: Array,
-    row: int,
-    chance: float,
-    seed: int,
-    abnormal: bool,
-    most: float,
+    neighbours: Any, features: Array, row: int, chance: float, seed: int, abnormal: bool
 ) -> None:
     """Keep the row with this chance, in place of a random one once the memory is full."""
     slot = neighbours.count
-    if abnormal and neighbours.withheld >= most:
+    if abnormal and neighbours.withheld >= _MOST_WITHHELD:
         return
     if slot == REMEMBERED:
         draw = uniform(seed, row)
@@ -94,7 +93,9 @@ def remember(
         slot = int(draw / min(chance, 1.0) * REMEMBERED)
     for j in range(len(features)):
         sensor, remembered = features[j].sensor, features[j].remembered
-        value = sensor.value if features[j].learnable else nearest_mean(neighbours, remembered)
+        value = sensor.value
+        if not features[j].learnable:
+            value = similar_value(neighbours, remembered, np.nan)
         remembered[slot] = value if value == value else sensor.mean
     neighbours.usable_from[slot] = _NEVER if abnormal else row + DELAY
     neighbours.withheld += abnormal

@@ -17,6 +17,7 @@ _BEYOND_LONGEST = 3
 _MOST_REPEATS = 0.5  # the share of repeated readings from which a sensor is coarse
 _MEMORY = 5000
 _EXTENT_IN_SPREADS = 10.0
+_JITTER_STEP = 1.02  # by which each row moves the running median
 _WIDEST = 30.0  # standard deviations that one value can count for
 
 SENSOR = np.dtype(
@@ -44,6 +45,7 @@ SENSOR = np.dtype(
         ("mean", "f8"),
         ("variance", "f8"),
         ("resolution", "f8"),  # the smallest change seen, or 0
+        ("jitter", "f8"),  # the median change from row to row
         ("learned", "f8"),  # the latest value learned
         ("extent", "f8"),  # how far from the mean several excursions have gone
         ("spread", "f8"),
@@ -177,5 +179,8 @@ def learn_value(sensor: Any, ordinary: bool) -> None:
             change < sensor.resolution or not sensor.resolution
         ):
             sensor.resolution = change
+        jitter = sensor.jitter or sensor.spread / 2
+        jitter = jitter * _JITTER_STEP if change > jitter else jitter / _JITTER_STEP
+        sensor.jitter = max(jitter, sensor.spread / 100)
         sensor.learned = sensor.value
     _set_spread(sensor)

@@ -6,17 +6,12 @@ from streamdepth.kernels.series.budget import BUDGET
 from streamdepth.kernels.series.clock import CLOCK
 from streamdepth.kernels.series.cycles import CYCLE, CYCLES, HISTORY, PHASE
 from streamdepth.kernels.series.incidents import INCIDENTS
+from streamdepth.kernels.series.levels import LEVELS
 from streamdepth.kernels.series.neighbours import NEIGHBOURS, REMEMBERED
 from streamdepth.kernels.series.sensors import SENSOR
 from streamdepth.kernels.series.tails import DIRECTION
-from streamdepth.kernels.series.views import LEVELS, VIEWS
+from streamdepth.kernels.series.views import VIEWS
 
-TUNE = np.dtype(
-    [
-        (n, "f8")
-        for n in "frac scap al steady cap cap0 gam spend PR base hold jfl km nov brief clip jclip fl res a b c d e f g h i lo jal jb use".split()
-    ]
-)
 RULE = np.dtype(
     [
         ("budget_rows", "f8"),  # one false incident in the longer of these two
@@ -25,10 +20,8 @@ RULE = np.dtype(
         ("settle_seconds", "f8"),
         ("learning", "i8"),
         ("seed", "i8"),
-        ("single_weight", "f8"),  # of one feature among many
-        ("weights", "f8", VIEWS),
+        ("weights", "f8", VIEWS),  # of each view of a single feature, and of all together
         ("joint_weights", "f8", VIEWS),
-        ("tune", TUNE),
     ]
 )
 SHARED = np.dtype(
@@ -39,8 +32,7 @@ SHARED = np.dtype(
         ("warm_up", "i8"),  # rows, as far as the step is known
         ("warm", "i8"),
         ("attention", "i8"),  # whether Python has something to do before the next row
-        ("novelty", "f8"),  # of the present row, among the remembered ones
-        ("joint_outlyingness", "f8"),
+        ("worst", "f8"),  # the greatest outlyingness of one feature of the present row
         ("rule", RULE),
         ("clock", CLOCK),
         ("phase", PHASE),
@@ -56,7 +48,7 @@ FEATURE = np.dtype(
         ("unjudged_rows", "i8"),  # to learn before it is judged
         # Of the present row:
         ("learnable", "i8"),
-        ("change", "f8"),  # the outlyingness in the views of change alone
+        ("change", "f8"),  # the outlyingness in the view of change alone
         ("outlyingness", "f8"),
         ("sensor", SENSOR),
         ("levels", LEVELS),

@@ -126,7 +126,7 @@ class Evidence:
 
     def departures(self, places: Array, names: list[Hashable]) -> Array:
         """Single rows' readings, less the model's expected values where it gives those."""
-        cells = np.ix_(places, [self._sensors[name] for name in names])
+        cells = np.ix_(places, np.array([self._sensors[name] for name in names], np.intp))
         return self._bins.low[cells] - (self._bins.expected[cells] if self._bins.has_ranges else 0)
 
     def expected_ranges(self) -> dict[int, ExpectedRange]:

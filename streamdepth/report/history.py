@@ -71,7 +71,7 @@ def _rows(
     first_row: int, batch: Batch, verdicts: Verdicts, codes: Array, rows: Array, columns: list[int]
 ) -> Bins:
     def cells(table: Array) -> Array:
-        chosen = table[np.ix_(rows, columns)].astype(float, copy=False)
+        chosen = table[np.ix_(rows, np.array(columns, np.intp))].astype(float, copy=False)
         return np.where(np.isfinite(chosen), chosen.clip(-LARGEST, LARGEST), np.nan)
 
     values, depth, threshold = cells(batch.values), verdicts.depth[rows], verdicts.threshold[rows]

@@ -13,7 +13,8 @@ from streamdepth.report.history import near_incidents
 from streamdepth.report.incidents import Incident
 
 # Rounding: of readings, as a share of their usual step; of ranges, as a share of their width.
-_READING_STEP, _RANGE_STEP = 0.001, 0.1
+_READING_STEP, _RANGE_STEP, _COARSE_RANGE_STEP = 0.001, 0.01, 0.1
+_MANY_CELLS = 500_000
 _MOST_DECIMALS = 15
 _EXACT = 2.0**50
 
@@ -63,7 +64,8 @@ def _sensor(bins: Bins, order: Array, column: int) -> dict[str, Any]:
         floor, ceiling = bins.floor[order, column], bins.ceiling[order, column]
         widths = (ceiling - floor)[ceiling > floor]
         if len(widths):
-            decimals = _decimals(_RANGE_STEP * np.quantile(widths, 0.1))
+            step = _RANGE_STEP if bins.low.size < _MANY_CELLS else _COARSE_RANGE_STEP
+            decimals = _decimals(step * np.quantile(widths, 0.1))
         packed["floor"] = _column(floor, decimals)
         packed["ceiling"] = _column(ceiling, decimals, floor)
         packed["expected"] = _column(bins.expected[order, column], decimals, floor)

@@ -77,6 +77,7 @@ def _templates(labels: Mapping[Hashable, str]) -> Environment:
         counted=counted,
         whole="{:,}".format,
         label=wording.label,
+        sentence=wording.sentence,
         apart=wording.apart,
         percent=wording.percent,
         clock=wording.clock_text,

@@ -27,7 +27,7 @@ def distinct_labels(names: Iterable[Hashable], limit: int) -> dict[Hashable, str
     alike = defaultdict(list)
     for name in dict.fromkeys(names):
         alike[label(name, limit)].append(name)
-    labels = {}
+    labels: dict[Hashable, str] = {}
     for short, group in alike.items():
         texts = [str(name) for name in group]
         if len(group) == 1:
@@ -44,6 +44,10 @@ def distinct_labels(names: Iterable[Hashable], limit: int) -> dict[Hashable, str
             texts = [f"{text} ({number})" for number, text in enumerate(texts, start=1)]
         labels.update(zip(group, texts, strict=True))
     return labels
+
+
+def sentence(text: str) -> str:
+    return label(f"{text[:1].upper()}{text[1:]}".rstrip(".") + ".", 600)
 
 
 def apart(number: float, other: float) -> str:

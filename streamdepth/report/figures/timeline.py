@@ -44,7 +44,7 @@ def timeline_figure(verdicts: Verdicts, times: Sequence[Any] | None) -> Figure:
     if verdicts.anomaly.any():
         lowest = np.ma.min(binned(np.where(verdicts.anomaly, verdicts.depth, np.nan)), axis=1)
         # In a long run, false alarms alone reach nearly every bin.
-        style = {"ms": 4 if width < 16 else 2, "c": ALERT, "clip_on": False}
+        style: dict[str, Any] = {"ms": 4 if width < 16 else 2, "c": ALERT, "clip_on": False}
         axes.plot(x[~np.ma.getmaskarray(lowest)], lowest.compressed(), ".", label="alert", **style)
         _shade_episodes(axes, verdicts, width)
     if rows and np.isnan(mean[0]):

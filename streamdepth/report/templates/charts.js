@@ -152,11 +152,11 @@ function readingLayers(points) {
 
 const SENSOR_LAYERS = ["boxes", "range", "expected", "extremes", "reading", "outside", "dots"];
 
-function drawSensor(chart, key, points, view, current) {
+function drawSensor(chart, sensor, key, points, view, current) {
   const half = stepOf(key) / 2;
-  const shaded = key.incidents.filter(
-    (one) => (one === current || one.standsOut) && one.span[1] >= view[0] && one.span[0] <= view[1],
-  );
+  const shaded = key.incidents
+    .filter((one) => one === current || (one.standsOut && one.sensors.includes(sensor)))
+    .filter(({ span }) => span[1] >= view[0] && span[0] <= view[1]);
   const boxes = shaded.map((one) => box([one.span[0] - half, one.span[1] + half], COLOURS.alert + (one === current ? "22" : "10")));
   const inIncident = (point) => shaded.some(({ span }) => point.end >= span[0] && point.x <= span[1]);
   const outside = shapes(points.map((point) => (inIncident(point) ? point : { outside: NaN })), "outside");

@@ -88,7 +88,7 @@ async function draw({ key, view, incident, sensors, panels }) {
     const partner = DATA.sensors[incident?.ranges[sensors[place]]?.partner];
     const note = !points.length ? ["has no reading here"] : partner === undefined ? [] : ["expected from ", nameOf(partner)];
     panel.heading.replaceChildren(nameOf(panel.name), " ", element("span", { className: "note" }, ...note));
-    drawSensor(panel.chart, key, allPoints[place], view, incident);
+    drawSensor(panel.chart, sensors[place], key, allPoints[place], view, incident);
   });
   pointAt(null);
   const unit = DATA.clocked && stepOf(key) >= 1000 ? 1000 : 1;

@@ -65,6 +65,7 @@ def _incident(run: Overview, evidence: Evidence, start: Array, end: Array) -> di
         "key": incident.code,
         "number": incident.number,
         "standsOut": incident.stands_out,
+        "outage": incident.standing == "outage",
         "silent": incident.kind == "silent",
         "span": span,
         "view": [min(view[0], span[0]), max(view[1], span[1])],

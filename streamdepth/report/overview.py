@@ -8,9 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from streamdepth.online.keyed import KeyedMonitor
-from streamdepth.online.monitor import DepthMonitor
-from streamdepth.online.series import SeriesMonitor
+from streamdepth.online.keyed import KeyedMonitor, Monitor
 from streamdepth.report.blind_spots import BlindSpot, blind_spots
 from streamdepth.report.evidence import Evidence
 from streamdepth.report.history import History
@@ -20,7 +18,7 @@ from streamdepth.report.keys import KeyCounts
 from streamdepth.run.findings import is_series, monitors_of
 from streamdepth.run.summary import Summary
 
-Model = DepthMonitor | SeriesMonitor | KeyedMonitor
+Model = Monitor | KeyedMonitor
 State = Literal["fault", "unchecked", "noisy", "partial", "healthy"]
 STATES: tuple[State, ...] = ("fault", "unchecked", "noisy", "partial", "healthy")  # worst first
 

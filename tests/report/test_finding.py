@@ -79,7 +79,7 @@ def test_unreadable_rows_are_no_sign_of_health(tmp_path, show):
     (source := tmp_path / "log.jsonl").write_text("\n".join(lines) + "\n")
     tab = show(write_report(source, config=FIXED_RULE, status=2))
     assert tab.inner_text("#finding.unchecked h2") == "Only 20% of the rows were checked"
-    assert "700 rows (70%) could not be read. The first: line 4" in tab.inner_text("#unchecked")
+    assert "700 rows (70%) could not be read. For example, line 4" in tab.inner_text("#unchecked")
 
 
 def test_stuck_and_blank_sensors_are_named(tmp_path, show):

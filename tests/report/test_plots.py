@@ -77,6 +77,14 @@ def test_contours_are_the_halfspace_regions_of_the_two_leading_features():
         np.testing.assert_array_equal(patch.get_path().contains_points(probes), inside)
 
 
+def test_beside_a_huge_fault_normal_is_pointed_out_and_the_ticks_stay_apart():
+    def words(points):
+        return [text.get_text() for text in plots.contours(points, DATA).axes[0].texts]
+
+    assert (words(POINTS), words(POINTS * 1e6)) == ([], ["normal"])
+    assert 3 <= len(plots.directions(POINTS * 1e6, DATA).axes[0].get_xticks()) <= 5
+
+
 @pytest.mark.parametrize("plot", [plots.directions, plots.angles, plots.contours])
 def test_gaps_constant_columns_and_dollar_signs_are_drawn(plot):
     data = DATA.assign(hum=1.0).mask(np.random.default_rng(0).random(DATA.shape) < 0.1)

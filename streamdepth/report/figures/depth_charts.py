@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,6 +16,8 @@ LEVELS = (0.01, 0.05, 0.15, 0.3)
 MAX_DOTS = 500
 MAX_LABELS = 40
 WIDTH = 6.4
+
+_VISIBLE_SHARE = 0.03
 
 
 def directions_figure(
@@ -33,6 +36,7 @@ def directions_figure(
     if max(np.abs(dots).max(), *positions) > 100:
         axes.set_xscale("symlog", linthresh=10, linscale=1.5)
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.set_xticks(_decades(*axes.get_xlim()))
     axes.set_ylim(len(projections) - 0.4, -0.6)
     axes.set_yticks(*_some(labels), **LITERAL)
     axes.set_xlabel("distance from the median, in MADs")
@@ -72,9 +76,31 @@ def draw_regions(axes: Axes, points: Array, data: Array, names: Sequence[str]) -
     shown = data[:: len(data) // (MAX_DOTS + 1) + 1]
     axes.plot(*shown.T, ".", ms=2, c=MUTED, alpha=0.6, label="normal")
     axes.plot(*points.T, "o", ms=4, c=ALERT, mec="white", mew=0.4, label="anomalous")
+    if len(data) and len(points):
+        _point_out_if_tiny(axes, points, data)
     axes.set_xlabel(textwrap.fill(names[0], 36), **LITERAL)
     axes.set_ylabel(textwrap.fill(names[1], 30), **LITERAL)
     axes.xaxis.set_major_locator(MaxNLocator(4))
+
+
+def _point_out_if_tiny(axes: Axes, points: Array, data: Array) -> None:
+    """Beside a large fault, the regions shrink to a line or a dot."""
+    spread = np.ptp(np.quantile(data, [LEVELS[1], 1 - LEVELS[1]], axis=0), axis=0)
+    both = np.vstack([points, data])
+    if (spread > _VISIBLE_SHARE * np.ptp(both, axis=0)).all():
+        return
+    x, y = centre = np.median(data, axis=0)
+    east, north = np.where(2 * centre > both.min(axis=0) + both.max(axis=0), -1, 1)
+    axes.plot(x, y, "o", ms=13, mfc="none", mec=NORMAL, mew=1.5)
+    style: dict[str, Any] = {"c": NORMAL, "ha": "left" if east > 0 else "right", "va": "center"}
+    axes.annotate("normal", (x, y), (8 * east, 12 * north), textcoords="offset points", **style)
+
+
+def _decades(left: float, right: float) -> list[float]:
+    """Zero, and powers of ten far enough apart for their labels."""
+    highest = int(np.log10(max(-left, right)))
+    powers = 10.0 ** np.arange(1, highest + 1, highest // 3 + 1)
+    return [tick for tick in (*-powers[::-1], 0, *powers) if left <= tick <= right]
 
 
 def _some(labels: Sequence[str]) -> tuple[range, Sequence[str]]:

@@ -16,7 +16,7 @@ const LAYERS = {
   outside: ["multi_line", { color: COLOURS.alert, line_width: 1.8, line_join: "round" }],
   threshold: ["multi_line", { color: COLOURS.threshold, line_width: 1.5 }],
   dots: ["scatter", { size: { field: "size" }, fill_color: { field: "color" }, line_color: null }],
-  numbers: ["text", { text: { field: "text" }, text_color: COLOURS.alert, text_font: FONT, text_font_size: "11px", text_align: "center" }],
+  numbers: ["text", { text: { field: "text" }, text_color: { field: "color" }, text_font: FONT, text_font_size: "11px", text_align: "center" }],
 };
 const FIELDS = ["x", "y", "xs", "ys", "left", "right", "bottom", "top", "color", "size", "text"];
 const columns = (items) => Object.fromEntries(FIELDS.map((name) => [name, items.map((item) => item[name] ?? 0)]));
@@ -188,17 +188,19 @@ function drawRun(chart, key, view) {
   const pixel = (extent[1] - extent[0]) / Math.min(chart.holder.clientWidth - 80, 600);
   const faults = key.incidents.filter((one) => one.standsOut);
   const numbers = [];
-  for (const { span, number } of faults) {
+  const colourOf = ({ outage }) => (outage ? COLOURS.threshold : COLOURS.alert);
+  for (const one of faults) {
+    const { span, number } = one;
     const x = Math.min(Math.max(span[0], extent[0] + 16 * pixel), extent[1] - 16 * pixel);
-    if (numbers.every((other) => Math.abs(other.x - x) > 36 * pixel)) numbers.push({ x, y: 0.45, text: `#${number}` });
+    if (numbers.every((other) => Math.abs(other.x - x) > 36 * pixel)) numbers.push({ x, y: 0.45, text: `#${number}`, color: colourOf(one) });
   }
-  const mark = ({ span, standsOut }) => ({ x: span[0], y: 0.25, size: standsOut ? 8 : 4, color: standsOut ? COLOURS.alert : `${COLOURS.grey}88` });
+  const mark = (one) => ({ x: one.span[0], y: 0.25, size: one.standsOut ? 8 : 4, color: one.standsOut ? colourOf(one) : `${COLOURS.grey}88` });
   chart.yAxis.visible = chart.figure.center[1].visible = false;
   chart.draw(extent, [0, 1], {
     boxes: [
       ...warmUpBox(key),
       box(view, `${COLOURS.reading}1e`),
-      ...faults.map(({ span }) => ({ ...box(span, `${COLOURS.alert}55`), bottom: 0.19, top: 0.31 })),
+      ...faults.map((one) => ({ ...box(one.span, `${colourOf(one)}55`), bottom: 0.19, top: 0.31 })),
     ],
     dots: [...key.incidents].reverse().map(mark),
     numbers,

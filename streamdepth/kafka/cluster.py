@@ -28,6 +28,8 @@ T = TypeVar("T")
 
 CALL_SECONDS = 5
 _ABSENT_SECONDS = 3
+# A client can go on waiting for a broker that has left, or asking one that no longer leads.
+_STALE_CLIENT = (None, KafkaError._TIMED_OUT, KafkaError.NOT_LEADER_FOR_PARTITION)
 
 
 class Cluster:
@@ -42,8 +44,7 @@ class Cluster:
         try:
             return within(CALL_SECONDS + 1, lambda: question(self._admins[0]))
         except (KafkaException, Unavailable) as error:
-            if code_of(error) in (None, KafkaError._TIMED_OUT):
-                # A client can go on waiting for a broker that has left; a new one asks who is in.
+            if code_of(error) in _STALE_CLIENT:
                 stale, self._admins = self._admins, [self._clients.admin()]
                 discard(stale)
             raise

@@ -62,7 +62,8 @@ class ModelSpec:
 
     def build_fleet(self) -> KeyedMonitor:
         """A monitor with no keys yet."""
-        return self.settings.build_fleet(self.max_keys, self.initial and self.initial.fitted)
+        fitted = self.initial.fitted if self.initial else None
+        return self.settings.build_fleet(self.max_keys, fitted)
 
     def continuing(self, stored: "ModelSpec | None") -> "ModelSpec":
         """What a partition uses for new records, given what its checkpoint has, if it has one."""

@@ -194,10 +194,13 @@ class Administered:
 
     def ends(self, name):
         """The end offset of each partition, open transactions included."""
-        asked = {TopicPartition(name, n): OffsetSpec.latest() for n in range(self.partitions(name))}
-        level = IsolationLevel.READ_UNCOMMITTED
-        found = answers(lambda: self.admin.list_offsets(asked, isolation_level=level))
-        ends = {place.partition: end.offset for place, end in found.items()}
+
+        def request():
+            numbers = range(self.partitions(name))  # which also tells the client of new leaders
+            asked = {TopicPartition(name, number): OffsetSpec.latest() for number in numbers}
+            return self.admin.list_offsets(asked, isolation_level=IsolationLevel.READ_UNCOMMITTED)
+
+        ends = {place.partition: end.offset for place, end in answers(request).items()}
         return ends if min(ends.values(), default=0) >= 0 else self.ends(name)
 
 

@@ -38,6 +38,16 @@ def run_forest(variant, tables):
         return [np.fromfile(f"{path}.out", ">f8").reshape(-1, 3) for path in paths]
 
 
+def forest_rates():
+    """Rows a CPU second of each variant, once it is warm."""
+    values, rates = normal(WARM_UP + TIMED, WIDTH), {}
+    names = {"thresholded": "thresholded, shingle 8", "plain": "scores alone, no shingle"}
+    for variant, name in names.items():
+        used = run_forest(variant, [values])[0][:, 2]
+        rates[f"Random Cut Forest, {name}"] = TIMED / (used[-1] - used[WARM_UP - 1])
+    return rates
+
+
 def speed():
     from streamdepth import SeriesMonitor
 
@@ -47,11 +57,7 @@ def speed():
     monitor.observe_many(values[:WARM_UP], times[:WARM_UP])
     ours = TIMED / seconds(monitor.observe_many, values[WARM_UP:], times[WARM_UP:])
     rows = [("`SeriesMonitor.observe_many`", f"{ours:,.0f}", "")]
-    names = {"thresholded": "thresholded, shingle 8", "plain": "scores alone, no shingle"}
-    for variant, name in names.items():
-        used = run_forest(variant, [values])[0][:, 2]
-        rate = TIMED / (used[-1] - used[WARM_UP - 1])
-        rows.append((f"Random Cut Forest, {name}", f"{rate:,.0f}", f"{ours / rate:.1f}"))
+    rows += [(name, f"{rate:,.0f}", f"{ours / rate:.1f}") for name, rate in forest_rates().items()]
     table([f"{WIDTH} features", "Rows a CPU second", "SeriesMonitor's multiple"], rows)
 
 

@@ -1,12 +1,12 @@
-"""`streamdepth score` as a whole command: its rate, an alarm storm, and its memory.
+"""`streamdepth score` as a whole command: its rate, an alarm storm, its memory, and Parquet.
 
-    python benchmarks/score_command.py [rates | memory] [--gigabytes 0.5]
+    python benchmarks/score_command.py [rates | memory | parquet] [--gigabytes 0.5]
 
 Every figure is the CPU time or the peak memory of a separate process on one thread, with default
 options and output, on 10 normal columns. A file with a clock has a row every minute and a daily
 cycle, and gets SeriesMonitor; the others get DepthMonitor. The command's time includes its start;
 the peer's counts only its loop. Numbers have 6 decimals, and all their digits in the memory runs.
-All files are made in a temporary folder and deleted.
+Parquet is only read, in this process. All files are made in a temporary folder and deleted.
 """
 
 import argparse
@@ -17,6 +17,8 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
+import timeit
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,7 +82,7 @@ def write_timed(path, rows, digits=6):
             values = draw.standard_normal((BLOCK, len(NAMES)))
             values += 3 * np.sin(2 * np.pi * minutes / 1440)[:, None]
             cells = msgspec.json.encode(values.round(digits).tolist())[2:-2].decode().split("],[")
-            file.writelines(f"{time},{row}\n" for time, row in zip(times, cells, strict=True))
+            file.writelines(f"{when},{row}\n" for when, row in zip(times, cells, strict=True))
     return path
 
 
@@ -133,9 +135,50 @@ def memory(folder, gigabytes):
         print(f"| {path.stat().st_size / 1e6:,.0f} MB | {run.rows:,} | {run.megabytes:.0f} MB |")
 
 
+def parquet(folder):
+    """Reading alone, against Arrow's time to give the same batches of numbers."""
+    import pyarrow
+    import pyarrow.parquet
+
+    from streamdepth.config.input import InputOptions
+    from streamdepth.input.reading import read_rows
+    from streamdepth.input.source import open_source
+
+    def arrow(options):
+        for batch in pyarrow.parquet.ParquetFile(path).iter_batches(20_000, use_threads=False):
+            np.column_stack([batch[name].to_numpy() for name in NAMES])
+
+    def ours(options):
+        with open_source(str(path)) as source:
+            assert sum(len(rows.values) for rows in read_rows(source, options)) == ROWS
+
+    def seconds(read, options):
+        return min(timeit.repeat(lambda: read(options), timer=time.process_time, number=1))
+
+    path = folder / "table.parquet"
+    values = np.random.default_rng(0).standard_normal((len(NAMES), ROWS)).round(6)
+    numbers = dict(zip(NAMES, values, strict=True))
+    timed = numbers | {"time": np.datetime64("2024-01-01", "ms") + 60_000 * np.arange(ROWS)}
+    print("\n| Parquet file | Rows/s | Times Arrow's time |\n|---|--:|--:|")
+    for name, columns, options in [
+        ("Numbers", numbers, InputOptions()),
+        ("With a clock", timed, InputOptions()),
+        (
+            "With a clock and a key",
+            timed | {"pump": ["a", "b"] * (ROWS // 2)},
+            InputOptions(key="pump"),
+        ),
+    ]:
+        pyarrow.parquet.write_table(pyarrow.table(columns), path)
+        own = seconds(ours, options)
+        print(f"| {name} | {ROWS / own:,.0f} | {own / seconds(arrow, options):.1f} |")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", nargs="?", choices=["rates", "memory"], help="default: both")
+    parser.add_argument(
+        "part", nargs="?", choices=["rates", "memory", "parquet"], help="default: all"
+    )
     parser.add_argument("--gigabytes", type=float, default=0.5, help="size of the large file")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -143,12 +186,14 @@ def main():
         os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
         # An installed package has its bytecode, whatever this shell says about writing it.
         os.environ |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": name}
-        score(write(folder / "first.csv", BLOCK))  # Fills the caches of bytecode and kernels.
+        score(write(folder / "first.csv", 10 * BLOCK))  # Fills the caches of bytecode and kernels.
         score(write_timed(folder / "first-timed.csv", BLOCK))
-        if arguments.part != "memory":
+        if arguments.part in (None, "rates"):
             rates(folder)
-        if arguments.part != "rates":
+        if arguments.part in (None, "memory"):
             memory(folder, arguments.gigabytes)
+        if arguments.part in (None, "parquet"):
+            parquet(folder)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,12 @@
     uv run --with pysad python benchmarks/speed.py [rates | calls | memory | growth]
 
 Defaults, one thread, independent normal features; every refresh is inside the timed part.
+Amazon's Random Cut Forest needs a JDK and Maven, and runs after the others have taken their turns.
 """
 
 import gc
 import resource
+import shutil
 import sys
 import time
 import tracemalloc
@@ -14,10 +16,11 @@ from functools import partial
 
 import numpy as np
 from common import dicts, half_space_trees, normal, score_then_learn, seconds, table
+from random_cut_forest import forest_rates
 from river import anomaly, preprocessing
 from threadpoolctl import threadpool_limits
 
-from streamdepth import DepthDetector, DepthMonitor
+from streamdepth import DepthDetector, DepthMonitor, SeriesMonitor
 
 WIDTH = 10
 
@@ -25,6 +28,25 @@ WIDTH = 10
 def observe_each(monitor, rows):
     for x in rows:
         monitor.observe_one(x)
+
+
+class Clocked:
+    """A `SeriesMonitor` whose rows come a minute apart, however often they are repeated."""
+
+    def __init__(self):
+        self.monitor, self.now = SeriesMonitor(), 1.7e9
+
+    def times(self, rows):
+        times = self.now + 60.0 * np.arange(1, len(rows) + 1)
+        self.now = times[-1]
+        return times
+
+    def observe_each(self, rows):
+        for x, t in zip(rows, self.times(rows).tolist(), strict=True):
+            self.monitor.observe_one(x, t)
+
+    def observe_many(self, values):
+        self.monitor.observe_many(values, self.times(values))
 
 
 def mean_costs(runs, turns=50):
@@ -55,10 +77,16 @@ def rates():
             "PySAD `RobustRandomCutForest`": (RobustRandomCutForest().fit_score, values[:500]),
             "`score_one` + `learn_one`": (partial(score_then_learn, DepthDetector()), rows),
             "`score_learn_many`": (DepthDetector().score_learn_many, values),
-            "`observe_one`": (partial(observe_each, DepthMonitor()), rows[:50_000]),
-            "`observe_many`": (DepthMonitor().observe_many, values),
+            "`DepthMonitor.observe_one`": (partial(observe_each, DepthMonitor()), rows[:200_000]),
+            "`DepthMonitor.observe_many`": (DepthMonitor().observe_many, values),
+            "`SeriesMonitor.observe_one`": (Clocked().observe_each, rows[:100_000]),
+            "`SeriesMonitor.observe_many`": (Clocked().observe_many, values[:500_000]),
         }
     )
+    if shutil.which("java") and shutil.which("mvn"):
+        costs |= {name: 1 / rate for name, rate in forest_rates().items()}
+    else:
+        print("Random Cut Forest is left out: it needs a JDK and Maven.")
     peer = next(iter(costs.values()))
     table(
         ["Model", "µs a row", "Rows/s", "Times HalfSpaceTrees"],

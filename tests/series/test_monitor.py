@@ -3,6 +3,7 @@
 import copy
 import pickle
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -82,7 +83,7 @@ def test_batches_can_be_cut_and_the_monitor_carried_over_anywhere(plant, whole, 
     random = np.random.RandomState(0).randint(0, ROWS, 20)
     cuts = sorted([0, 0, 1, 5, 905, 1130, 1320, 1401, 1402, 1900, 2001, ROWS, *random])
     monitor, parts = SeriesMonitor(), []
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in pairwise(cuts):
         parts.append(monitor.observe_many(frame[start:stop], times[start:stop]))
         monitor = carry(monitor, tmp_path)
     assert_same(parts, whole)

@@ -22,14 +22,12 @@ from confluent_kafka.admin import (
 from streamdepth.errors import ConfigError
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.deadlines import discard, within
-from streamdepth.kafka.errors import Unavailable, code_of
+from streamdepth.kafka.errors import Unavailable, code_of, is_permanent
 
 T = TypeVar("T")
 
 CALL_SECONDS = 5
 _ABSENT_SECONDS = 3
-# A client can go on waiting for a broker that has left, or asking one that no longer leads.
-_STALE_CLIENT = (None, KafkaError._TIMED_OUT, KafkaError.NOT_LEADER_FOR_PARTITION)
 
 
 class Cluster:
@@ -44,7 +42,8 @@ class Cluster:
         try:
             return within(CALL_SECONDS + 1, lambda: question(self._admins[0]))
         except (KafkaException, Unavailable) as error:
-            if code_of(error) in _STALE_CLIENT:
+            if not is_permanent(error):
+                # A client can go on asking a broker that has left, or that no longer leads.
                 stale, self._admins = self._admins, [self._clients.admin()]
                 discard(stale)
             raise

@@ -29,7 +29,8 @@ BUDGET = np.dtype(
         ("peak", "f8"),  # of the present excursion
         ("rows_since_peak", "i8"),
         ("counted", "i8"),
-        ("rows", "f8"),  # these three fade alike
+        ("rows", "f8"),  # these four fade alike
+        ("new_normals", "f8"),
         ("peaks", "f8", _BINS),
         ("scores", "f8", _BINS),
         ("at_least", "f8", _BINS),  # the scores in and above each bin
@@ -48,6 +49,11 @@ def _youth(budget: Any) -> float:
     return 1 + _YOUTH_MARGIN * max(math.log(_YOUNG_ROWS / (budget.counted + 288)), 0.0)
 
 
+@kernel(_nrt=False, forceinline=True)
+def _affordable(budget: Any, allowed: float) -> float:
+    return _SPENT * budget.rows / allowed + _IMAGINED_PEAKS
+
+
 @kernel(_nrt=False)
 def p_value(budget: Any, outlyingness: float) -> float:
     beyond = (1 / max(outlyingness, 1.0)) ** _TAIL
@@ -64,13 +70,17 @@ def count(budget: Any, outlyingness: float, in_incident: bool, allowed: float) -
     if outlyingness > budget.peak:
         budget.peak, budget.rows_since_peak = outlyingness, 0
     if budget.rows_since_peak >= QUIET_ROWS and not in_incident:
-        # The further a peak is past the threshold, the less likely it is to be false.
+        # The further a peak is past the threshold, the less likely it is to be false; but not
+        # in a process that changes for good more often than the budget allows.
         weight = min(budget.threshold / budget.peak, 1.0) ** 0.75
+        if budget.new_normals > _affordable(budget, allowed):
+            weight = 1.0
         budget.peaks[_bin(budget.peak / _youth(budget))] += weight
         budget.peak, budget.rows_since_peak = 0.0, 0
     if budget.counted % _REBUILD_EVERY == 0:
         fade = 1 - _REBUILD_EVERY / (_BUDGETS_REMEMBERED * max(allowed, DEFAULT_ROWS))
         budget.rows *= fade
+        budget.new_normals *= fade
         at_least = 0.0
         for index in range(_BINS - 1, -1, -1):
             budget.peaks[index] *= fade
@@ -82,7 +92,7 @@ def count(budget: Any, outlyingness: float, in_incident: bool, allowed: float) -
 
 @kernel(_nrt=False)
 def set_threshold(budget: Any, allowed: float) -> None:
-    affordable, passed = _SPENT * budget.rows / allowed + _IMAGINED_PEAKS, 0.0
+    affordable, passed = _affordable(budget, allowed), 0.0
     strictness = allowed / DEFAULT_ROWS
     if strictness > 1:  # The more history there is, the less has to be assumed.
         strictness **= max(1 - budget.rows / (_BUDGETS_REMEMBERED * allowed), 0.0)

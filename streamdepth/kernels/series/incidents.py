@@ -10,7 +10,7 @@ from streamdepth.kernels.series.budget import QUIET_ROWS
 from streamdepth.kernels.series.cycles import CYCLES
 from streamdepth.kernels.series.neighbours import REMEMBERED, release
 from streamdepth.kernels.series.sensors import OFF_SCALE
-from streamdepth.kernels.series.views import CHANGE, CHANGE_MEAN, CLEARLY, DRIFT
+from streamdepth.kernels.series.views import CHANGE, CLEARLY, DRIFT
 
 AT_ONCE = 4
 RECOVERED, NEW_NORMAL = 1, 2
@@ -112,12 +112,17 @@ def _enlist(shared: Any, features: Array) -> None:
         own = feature.outlyingness if incidents.count == 1 else feature.change
         if not feature.incident and own >= min(worst, CLEARLY):
             feature.incident = newest.episode
-            feature.levels.onset = feature.directions[CHANGE].signal
+            levels = feature.levels
+            levels.onset = feature.directions[CHANGE].signal
+            levels.reached = levels.level + (
+                levels.onset if abs(levels.onset) < OFF_SCALE / 2 else 0
+            )
 
 
 @kernel(_nrt=False)
 def _close(shared: Any, features: Array, incident: Any, reason: int) -> None:
     incident.closed, shared.attention = reason, True
+    shared.budget.new_normals += reason == NEW_NORMAL
     if shared.incidents.count == 1:
         release(shared.neighbours, shared.rows)
     for j in range(len(features)):
@@ -130,12 +135,12 @@ def _close(shared: Any, features: Array, incident: Any, reason: int) -> None:
 @kernel(_nrt=False)
 def _accept(feature: Any) -> None:
     """Make the present level the feature's normal one, and learn it afresh."""
-    sensor, shift = feature.sensor, feature.directions[CHANGE_MEAN].signal
-    if abs(shift) < OFF_SCALE / 2:
+    sensor, shift = feature.sensor, feature.levels.reached - feature.levels.level
+    if abs(sensor.value) < OFF_SCALE:
         sensor.mean += shift
         for index in range(CYCLES):
             cycle = feature.cycles[index]
-            cycle.level_with = cycle.level_without = feature.levels.level + shift
+            cycle.level_with = cycle.level_without = feature.levels.reached
         # Half of the remembered rows move with it. The others keep the old level as a mode.
         for slot in range(0, REMEMBERED, 2):
             feature.remembered[slot] += shift

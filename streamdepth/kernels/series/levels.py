@@ -18,6 +18,7 @@ LEVELS = np.dtype(
         ("lag", "f8"),  # by how much the level trails a steady ramp, or 0
         ("before", "f8"),  # the level before the open incident
         ("onset", "f8"),  # the change with which that began
+        ("reached", "f8"),  # where the values have been in its latest rows
         ("drift_rows", "i8"),
         ("drift", "f8"),  # the level again, but it follows a slow incident
         ("steady", "i8"),  # whether it was, until it last left the noise
@@ -62,6 +63,7 @@ def _follow_in_incident(feature: Any, value: float, change: Any, drift: Any) -> 
     sensor, levels = feature.sensor, feature.levels
     levels.before += levels.lag / LEVEL_ROWS
     levels.level += levels.lag / LEVEL_ROWS
+    levels.reached = _towards(sensor, levels.reached, value, 2 / LEVEL_ROWS)
     from_before = wrapped(sensor, value - levels.before) - levels.lag
     if feature.change > 1 and tails.outlyingness(change, from_before) < 1:  # It has come back.
         levels.raw_level += levels.before - levels.level

@@ -72,7 +72,7 @@ def count(budget: Any, outlyingness: float, in_incident: bool, allowed: float) -
     if budget.rows_since_peak >= QUIET_ROWS and not in_incident:
         # The further a peak is past the threshold, the less likely it is to be false; but not
         # in a process that changes for good more often than the budget allows.
-        weight = min(budget.threshold / budget.peak, 1.0) ** 0.75
+        weight = min(budget.threshold / budget.peak, 1.0)
         if budget.new_normals > _affordable(budget, allowed):
             weight = 1.0
         budget.peaks[_bin(budget.peak / _youth(budget))] += weight

@@ -4,13 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
-    IsolationLevel,
-    KafkaError,
-    KafkaException,
-    TopicPartition,
-)
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import (
     AdminClient,
     ConfigResource,
@@ -31,7 +25,11 @@ _ABSENT_SECONDS = 3
 
 
 class Cluster:
-    """An admin client that any thread may use. Its methods try once."""
+    """An admin client that any thread may use. Its methods try once.
+
+    It asks nothing of a group's coordinator: librdkafka 2.16 can abort the process if the
+    connection drops during such a request (confluentinc/librdkafka, pull request 5397).
+    """
 
     def __init__(self, clients: Clients) -> None:
         self._clients = clients
@@ -110,16 +108,6 @@ class Cluster:
     def readable_ends(self, topic: str, numbers: Iterable[int]) -> dict[int, int]:
         """How far a reader of committed records can get in each partition."""
         return self._offsets(topic, numbers, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)
-
-    def require_coordinator(self, topic: str, number: int) -> None:
-        """Fail unless the group's coordinator answers a question that no transaction holds up."""
-        group = self._clients.options.group_id
-        asked = [ConsumerGroupTopicPartitions(group, [TopicPartition(topic, number)])]
-        self.ask(
-            lambda admin: admin.list_consumer_group_offsets(asked, request_timeout=CALL_SECONDS)[
-                group
-            ].result()
-        )
 
     def _offsets(
         self, topic: str, numbers: Iterable[int], which: OffsetSpec, level: IsolationLevel

@@ -95,8 +95,10 @@ class PartitionLoader:
                 raise KafkaException(answer.error)
         except KafkaException as error:
             if code_of(error) == KafkaError._TIMED_OUT:
-                self._cluster.require_coordinator(topic, number)
-            elif code_of(error) != KafkaError.UNSTABLE_OFFSET_COMMIT:
+                raise Unavailable(
+                    f"the group's coordinator does not answer, or its offset is {_HELD}"
+                ) from None
+            if code_of(error) != KafkaError.UNSTABLE_OFFSET_COMMIT:
                 raise
             raise Unavailable(f"the group's offset is {_HELD}") from None
         if answer.offset < 0:

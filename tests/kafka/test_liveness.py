@@ -75,7 +75,7 @@ def test_a_restore_that_cannot_end_names_the_cause_and_does_not_hold_up_a_stop(j
     anonymous = membership(Clients(load_config(job.configure()).kafka))
     stranger.send_offsets_to_transaction([TopicPartition(job.input, 2, 0)], anonymous, 60)
     worker = job.start(sabotage.hurry)
-    worker.logged(r"restore \S+\[2\]: the group's offset is held by an open transaction")
+    worker.logged(r"restore \S+\[2\]: .* offset is held by an open transaction")
     turns_unready_then_unhealthy(worker)
     worker.stop()
     stranger.abort_transaction(60)

@@ -32,7 +32,7 @@ def test_links(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("module", ["detector", "monitor", "keyed"])
+@pytest.mark.parametrize("module", ["detector", "monitor", "keyed", "series"])
 def test_docstring_examples(module):
     results = doctest.testmod(importlib.import_module(f"streamdepth.online.{module}"))
     assert results.attempted

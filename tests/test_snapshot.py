@@ -14,7 +14,7 @@ import streamdepth
 from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor, StreamDepthError, snapshot
 from streamdepth.snapshot import container
 from tests.online.streams import dicts, eventful, fingerprint, normal, trained
-from tests.snapshot_fixture import FOLDER, go_on, models
+from tests.snapshot_fixture import FOLDER, go_on, models, watch
 
 
 def through_a_snapshot(model):
@@ -61,6 +61,18 @@ def test_every_format_opens_and_goes_on(version):
         assert container.HEADER.unpack_from(case["snapshot"])[1] == version
         model = streamdepth.load(io.BytesIO(case["snapshot"]))
         assert_allclose(go_on(model, stored["rows"]), case["outcomes"], atol=0.01)
+
+
+@pytest.mark.parametrize("version", range(2, snapshot.FORMAT + 1))
+def test_every_format_with_series_monitors_opens_and_closes_its_incidents(version):
+    case = fixture(version)["series"]
+    fleet = streamdepth.load(io.BytesIO(case["snapshot"]))
+    assert {event.kind for event in fleet.open_incidents} == {"deviation", "silent"}
+    assert fleet["pump"].findings.cycles
+    scores, events = watch(fleet, case["rows"])
+    assert_allclose(scores, case["outcomes"][0], atol=0.01)
+    assert events == case["outcomes"][1]
+    assert not fleet.open_incidents
 
 
 def holds(whole, part):

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from streamdepth import DepthDetector, DepthMonitor, save
+from streamdepth import DepthDetector, DepthMonitor, SeriesMonitor, save
 from streamdepth.batch import Batch
 from streamdepth.kafka.checkpoint import FORMAT
 from tests.kafka import hosts
@@ -21,30 +21,40 @@ FOLDER = Path(__file__).with_name("fixtures")
 CURRENT = FOLDER / f"state-{FORMAT}.msgpack.gz"
 
 
-def write():
-    """With every section: an initial model, and intervals that are half filled."""
-    records = [record[1:] for record in hosts.long_records() if record.partition == 0]
-    saved, committed, end = 301, 350, 500
+def recorded(records, offsets, tables, monitor):
+    """A checkpoint, a later commit and the output after that, from a fitted start."""
+    saved, committed, end = offsets
     messages = as_messages(records[:end])
-    tables = {"detector": DETECTOR, "monitor": MONITOR, "input": hosts.LONG_INPUT}
     with tempfile.TemporaryDirectory() as folder:
-        model, monitor = f"{folder}/model", DepthMonitor(DepthDetector(**DETECTOR), **MONITOR)
         monitor.learn_batch(Batch(hosts.NAMES, hosts.healthy(np.random.default_rng(1), 200)))
-        save(monitor, model)
-        partition = restored(configuration(**tables, kafka={"initial_model": model}))
+        save(monitor, f"{folder}/model")
+        kafka = {"initial_model": f"{folder}/model", "incident_topic": "incidents"}
+        partition = restored(configuration(**tables, kafka=kafka))
     partition.score(messages[:saved], saved)
     state = list(partition.checkpoint(1))
     partition.score(messages[saved:committed], committed)
     metadata = partition.next_commit().metadata
     outcome = partition.score(messages[committed:], end)
-    fixture = {
-        "tables": tables | {"kafka": {"initial_model": "gone.model"}},
-        "offsets": [saved, committed, end],
+    return {
+        "tables": tables | {"kafka": kafka | {"initial_model": "gone.model"}},
+        "offsets": offsets,
         "records": state,
         "note": metadata,
         "input": records[saved:end],
         "verdicts": [value for _, value in outcome.verdicts],
+        "incidents": [value for _, value in outcome.incidents],
     }
+
+
+def write():
+    """With every section: an initial model, half-filled intervals, and an open incident."""
+    records = [record[1:] for record in hosts.long_records() if record.partition == 0]
+    tables = {"detector": DETECTOR, "monitor": MONITOR, "input": hosts.LONG_INPUT}
+    monitor = DepthMonitor(DepthDetector(**DETECTOR), **MONITOR)
+    fixture = recorded(records, [301, 350, 500], tables, monitor)
+    in_fault = 4 * hosts.FAULT[10] + 1  # two hosts, with two records a step
+    offsets, tables = [in_fault, in_fault + 9, in_fault + 200], {"input": hosts.LONG_INPUT}
+    fixture["series"] = recorded(records, offsets, tables | {"series": {}}, SeriesMonitor())
     CURRENT.write_bytes(gzip.compress(msgspec.msgpack.encode(fixture), mtime=0))
 
 

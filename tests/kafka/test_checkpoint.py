@@ -4,6 +4,7 @@ import json
 import re
 import struct
 import zlib
+from itertools import product
 
 import numpy as np
 import pytest
@@ -36,9 +37,12 @@ def opened(fixture, **more):
     return restored(config, fixture["records"], commit)
 
 
-@pytest.mark.parametrize("version", range(1, checkpoint.FORMAT + 1))
-def test_a_checkpoint_of_each_format_opens_and_goes_on(version):
-    fixture = state_fixture.read(version)
+@pytest.mark.parametrize(
+    ("version", "series"),
+    [(1, False), *product(range(2, checkpoint.FORMAT + 1), (False, True))],
+)
+def test_a_checkpoint_of_each_format_opens_and_goes_on(version, series):
+    fixture = state_fixture.read(version)["series"] if series else state_fixture.read(version)
     start, _, end = fixture["offsets"]
     partition = opened(fixture)
     assert partition.position == start
@@ -50,6 +54,9 @@ def test_a_checkpoint_of_each_format_opens_and_goes_on(version):
     for verdict, expected in zip(found, map(json.loads, fixture["verdicts"]), strict=True):
         for name in ("offset", "key", "status", "anomaly", "score"):
             assert verdict.get(name) == pytest.approx(expected.get(name), abs=1e-4)
+    if series:
+        event, expected = json.loads(outcome.incidents[0][1]), json.loads(fixture["incidents"][0])
+        assert (event["reason"], event["offset"]) == ("recovered", expected["offset"])
 
 
 def test_a_partition_leaves_format_1_only_when_it_needs_a_section(tmp_path):

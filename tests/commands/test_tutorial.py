@@ -19,9 +19,8 @@ def test_the_tutorial_finds_the_fault_until_told_that_it_is_none(tmp_path, monke
             exec(text, {})
         elif language == "toml":
             Path("strict.toml").write_text(text)
-        elif language == "text":  # Up to the incidents, it is exactly what the reader sees.
-            assert summaries[-1].startswith(re.split(r"\d+ incident", text)[0])
-            assert THE_FAULT.search(text)
+        elif language == "text":
+            assert summaries[-1].startswith(text)
         for line in text.splitlines() if language == "sh" else ():
             program, command, *arguments = shlex.split(line)
             if program == "streamdepth":

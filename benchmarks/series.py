@@ -4,7 +4,7 @@
 
 views   the timestamped series, whole and with each view left out; means over five seeds
 plants  the plant data by events, beside Random Cut Forest, which needs a JDK and Maven
-start   false incidents in the first 2,000 rows of independent noise
+start   false incidents in a new model's first 2,000 rows, of noise and of the quiet series
 
 Events are counted by ../shared/tools/grade_series.py, which also grades the command itself.
 """
@@ -12,6 +12,7 @@ Events are counted by ../shared/tools/grade_series.py, which also grades the com
 import runpy
 import sys
 from contextlib import ExitStack
+from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -22,7 +23,7 @@ from streamdepth import SeriesMonitor
 from streamdepth.kernels.series import views
 
 GRADER = runpy.run_path(str(DATA.parent / "tools" / "grade_series.py"))
-SEEDS = range(5)
+SEEDS, FIRST_ROWS = range(5), 2000
 ABLATIONS = {
     "Nothing": {},
     "Cycles": {"cycles": None},
@@ -106,18 +107,28 @@ def plants():
     table(header, (plant_row(name, *how) for name, how in PLANTS.items()))
 
 
-def start():
-    def false_rate(shape, width, runs=100):
-        draws = (getattr(np.random.default_rng(seed), shape) for seed in range(runs))
-        times = 1.7e9 + 300.0 * np.arange(2000)
-        verdicts = [SeriesMonitor().observe_many(draw(size=(2000, width)), times) for draw in draws]
-        opened = sum(event.event == "opened" for each in verdicts for event in each.events)
-        return f"{1e4 * opened / sum((each.status == 'ok').sum() for each in verdicts):.1f}"
+def first_rows(runs):
+    """False incidents in 10,000 judged rows, and rows inside one, over (values, times)."""
+    verdicts = [SeriesMonitor().observe_many(*run) for run in runs]
+    judged = sum((each.status == "ok").sum() for each in verdicts)
+    found = [GRADER["incidents"](each.episode) for each in verdicts]
+    opened, covered = sum(len(rows) for rows, _ in found), sum(mask.sum() for _, mask in found)
+    return f"{1e4 * opened / judged:.0f}", f"{covered / judged:.1%}"
 
-    table(
-        ["False incidents in 10,000 rows", "1 feature", "4 features", "20 features"],
-        ([shape, *(false_rate(shape, n) for n in (1, 4, 20))] for shape in ("normal", "lognormal")),
+
+def start():
+    rows, times = [], 1.7e9 + 300.0 * np.arange(FIRST_ROWS)
+    for shape, width in product(("normal", "lognormal"), (1, 20)):
+        draws = (getattr(np.random.default_rng(seed), shape) for seed in range(100))
+        runs = ((draw(size=(FIRST_ROWS, width)), times) for draw in draws)
+        rows.append([f"{shape} noise, {width} wide", *first_rows(runs)])
+    runs = (
+        (series["X"][at : at + FIRST_ROWS], series["t"][at : at + FIRST_ROWS])
+        for series in load("series/quiet_*.npz")
+        for at in range(0, len(series["t"]) - FIRST_ROWS, FIRST_ROWS)
     )
+    rows.append(["Each stretch of the quiet series", *first_rows(runs)])
+    table(["First 2,000 rows", "False in 10,000 rows", "Rows inside one"], rows)
 
 
 if __name__ == "__main__":

@@ -63,7 +63,10 @@ class SeriesModel(Stage):
 
     def configure(self, options: SeriesOptions) -> None:
         self.options, rule = options, self.shared["rule"]
-        rule["budget_rows"], rule["budget_seconds"] = _limits(options.false_incident_every, 0.0)
+        budget = _limits(options.false_incident_every, 0.0)
+        if budget != (rule["budget_rows"][0], rule["budget_seconds"][0]):
+            self.shared["budget"]["threshold"] = 0  # The next row sets it, even without learning.
+        rule["budget_rows"], rule["budget_seconds"] = budget
         rule["settle_rows"], rule["settle_seconds"] = _limits(options.settle_after, math.inf)
         rule["learning"], rule["seed"] = options.learning, options.seed
         rule["weights"], rule["joint_weights"] = views.WEIGHTS, views.JOINT_WEIGHTS

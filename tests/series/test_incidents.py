@@ -28,6 +28,16 @@ def test_the_budget_is_kept_in_the_first_week(width):
     assert sum(len(opened(week)) for week in weeks) <= 1.5 * len(weeks)
 
 
+def test_early_incidents_make_a_young_model_of_several_sensors_cautious():
+    calm = noise(1000, 3)
+    eventful = calm.copy()
+    eventful[[400, 500], 0] += 30
+    eventful[900, 1] += 30
+    usual, cautious = (watch(dict(enumerate(values.T))) for values in (calm, eventful))
+    assert 1 / cautious.threshold[600] - 1 > 1.3 * (1 / usual.threshold[600] - 1)
+    assert [event.row for event in opened(cautious)] == [400, 500, 900]
+
+
 def test_the_default_budget_is_a_day_if_that_is_longer():
     values = noise(100_000)
     assert len(opened(watch(values, np.arange(len(values)) * 1.0))) <= 2

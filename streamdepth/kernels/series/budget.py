@@ -29,6 +29,7 @@ BUDGET = np.dtype(
         ("peak", "f8"),  # of the present excursion
         ("rows_since_peak", "i8"),
         ("counted", "i8"),
+        ("caution", "f8"),  # how many times more the margin for the first days is applied
         ("rows", "f8"),  # these four fade alike
         ("new_normals", "f8"),
         ("peaks", "f8", _BINS),
@@ -46,7 +47,15 @@ def _bin(outlyingness: float) -> int:
 @kernel(_nrt=False)
 def _youth(budget: Any) -> float:
     """A margin for the first days, when edges rest on few rows and are passed more often."""
-    return 1 + _YOUTH_MARGIN * max(math.log(_YOUNG_ROWS / (budget.counted + 288)), 0.0)
+    margin = 1 + _YOUTH_MARGIN * max(math.log(_YOUNG_ROWS / (budget.counted + 288)), 0.0)
+    return margin ** (1 + budget.caution)
+
+
+@kernel(_nrt=False, forceinline=True)
+def note_spending(budget: Any, features: int, incidents: int, allowed: float) -> None:
+    """Several features keep showing new combinations, so each early incident widens the margin."""
+    overspent = max(incidents - budget.counted / allowed, 0.0)
+    budget.caution = 0.5 + overspent if features > 1 else 0.0
 
 
 @kernel(_nrt=False, forceinline=True)

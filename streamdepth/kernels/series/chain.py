@@ -70,6 +70,7 @@ def _judge(
     allowed = max(rule.budget_rows, rule.budget_seconds / clock.pace)
     if not allowed:
         allowed = max(budget.DEFAULT_ROWS, rows_a_day)
+    budget.note_spending(shared.budget, len(features), incidents.episodes, allowed)
     if not shared.budget.threshold:
         budget.set_threshold(shared.budget, allowed)
     outlyingness, episode = assess(shared, features), 0

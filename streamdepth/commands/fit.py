@@ -29,7 +29,6 @@ def _fit(source: Source, config: Config, earlier: str | None, output: Path) -> N
     from streamdepth.files.scoring import Scoring
     from streamdepth.files.telling import tell_summary
     from streamdepth.run.fitted import FittedModel
-    from streamdepth.snapshot import save
 
     fitting = Fitting(config, None if earlier is None else FittedModel.load(earlier))
     scoring = Scoring(source, config.input, fitting.observer, [fitting.add])
@@ -40,7 +39,7 @@ def _fit(source: Source, config: Config, earlier: str | None, output: Path) -> N
         if not learned:
             raise InputError(f"{source.name}: found no rows with readings, so nothing to learn")
         with interrupts.held():
-            save(fitting.learner.model, output)
+            fitting.learner.save(output)
     notes = []
     if count := fitting.labelled_anomalous:
         notes.append(f"{counted(count, 'row')} labelled as anomalous went in as healthy")

@@ -51,7 +51,6 @@ def _score(
     from streamdepth.files.scoring import Listener, Scoring
     from streamdepth.files.telling import tell_summary
     from streamdepth.run.fitted import FittedModel
-    from streamdepth.snapshot import save
 
     state, report = path_of(arguments.state), path_of(arguments.report)
     listeners: list[Listener] = [writer.add for writer in writers]
@@ -82,7 +81,7 @@ def _score(
         useful = summary.scored + summary.warming > 0 or not stopped
         if state and useful:
             with interrupts.held():
-                save(choice.model, state)
+                choice.save(state)
         used = {"scored": summary.scored, "warming": summary.warming}
         notes = [_NO_INCIDENTS] if arguments.incidents and not is_series(choice.model) else []
         alarms = summary.describe_alarms(choice.model, line_width())

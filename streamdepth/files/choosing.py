@@ -1,6 +1,7 @@
 """The model of a run: a stored one, a fitted one, or a new one of the kind that suits the rows."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,13 @@ from streamdepth.config.input import InputOptions
 from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError
 from streamdepth.input.columns import listed, loosely
+from streamdepth.input.learned import Conventions
 from streamdepth.online.keyed import KeyedMonitor, Monitor
 from streamdepth.run.findings import is_frozen, is_series
 from streamdepth.run.fitted import FittedModel, load_monitor
 from streamdepth.run.settings import Settings
 from streamdepth.run.wording import counted
+from streamdepth.snapshot import load_conventions, save_with_conventions
 
 MAX_KEYS = 10_000
 # Either monitor is still warming on so few rows, so no verdict has to wait for the choice.
@@ -45,6 +48,8 @@ class ModelChoice:
                 f"the configuration disagrees with {self.origin} ({'; '.join(left)}); "
                 "change it back, or start with a new model"
             )
+        stored = self.continues or (fitted and fitted.path)
+        self.conventions = Conventions(**load_conventions(stored) if stored else {})
         self._by_clock = not (settings.named or self.continues)
         self._rows_to_look_at = ROWS_TO_FIND_A_CLOCK * self._by_clock
 
@@ -82,6 +87,9 @@ class ModelChoice:
                 self._rows_to_look_at = 0
                 self.model = self._new(Settings.of(self._config, clock=True))
         yield rows
+
+    def save(self, path: Path) -> None:
+        save_with_conventions(self.model, path, asdict(self.conventions))
 
     def _new(self, settings: Settings) -> Monitor | KeyedMonitor:
         fitted = self.fitted

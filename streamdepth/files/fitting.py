@@ -36,6 +36,7 @@ class Fitting:
             learning = config.series.model_copy(update={"learning": True})
             config = config.model_copy(update={"series": learning})
         self.observer = ModelChoice(config, fitted)
+        self.learner.conventions = self.observer.conventions
 
     def add(self, first_row: int, rows: Batch, verdicts: Verdicts) -> None:
         """Learn the rows that the observer has just judged."""

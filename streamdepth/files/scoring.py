@@ -75,10 +75,11 @@ class Scoring:
             tell(f"streamdepth: {message}")
 
     def _batches(self) -> Iterator[Batch]:
-        for batch in read_rows(self.source, self._options, self.choice.learned):
+        choice = self.choice
+        for batch in read_rows(self.source, self._options, choice.learned, choice.conventions):
             step = max(_LEAST_ROWS_AT_ONCE, _WORK_BETWEEN_SIGNALS // (len(batch.names) or 1) ** 2)
             for start in range(0, len(batch.values), step):
-                yield from self.choice.parts(batch.part(start, start + step))
+                yield from choice.parts(batch.part(start, start + step))
 
     def _compile(self, rows: Batch) -> None:
         if self._compiled is not self.choice.monitor and not np.isnan(rows.values).all():

@@ -30,6 +30,7 @@ class ReadContext:
     options: InputOptions
     learned: frozenset[str]
     clock: ClockReader
+    units: dict[str, dict[str | None, str]] = field(default_factory=dict)  # as in `Conventions`
     shape: TableShape = field(default_factory=TableShape)
     notes: dict[str, str] = field(default_factory=dict)  # subject -> sentence
     decimal: str | None = None  # the mark that the input has shown

@@ -1,14 +1,24 @@
-"""The columns of an input, as a restored model knew them."""
+"""What a restored model knows of its input: the columns, their units and the order of dates."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
 
 from streamdepth.batch import Batch
+from streamdepth.input.clock.texts import Order
 
 NOT_IN_SNAPSHOT = "not in the snapshot"
+
+
+@dataclass
+class Conventions:
+    """What an input's content settles. A model keeps it, so that later files are read alike."""
+
+    # Column -> tag, or None without a pivot -> the unit that its readings are converted to.
+    units: dict[str, dict[str | None, str]] = field(default_factory=dict)
+    date_order: Order | None = None
 
 
 def as_in_snapshot(batches: Iterable[Batch], features: frozenset[str]) -> Iterator[Batch]:

@@ -33,7 +33,7 @@ _RULES = {
     COUNTER: r"index|idx|counter|nr|row|record|sample|scan|tick|(.* )?(seq|sequence)"
     rf"|({_COUNTED}) ?(no|nr|num|number|index|idx|counter)|unnamed 0( \d+)?|index level \d+",
     IDENTIFIER: r"(.* )?(id|uuid|guid|serial|serial (no|nr|number))"
-    r"|(device|sensor|logger|station|machine|node|user)id"
+    r"|(device|sensor|logger|station|machine|node|user|host|item|tag)id"
     r"|device|sensor|station|site|host|hostname|machine",
     LABEL: r"(.* )?label|(is )?(anomaly|outlier)|change ?point|ground truth",
     TEXT: r"(.* )?(name|note|notes|comment|comments|remark|remarks|description)",
@@ -67,8 +67,8 @@ def kind_of(name: str) -> str | None:
 def may_be_clock(name: str, format_1: bool = False) -> bool:
     """Whether the name suits a clock as well as a measurement, so that the value must tell."""
     words = words_of(name)
-    endings = " time" if format_1 else (" time", " stamp")
-    return words == "t" or (words.endswith(endings) and not _DURATION.search(words))
+    names, endings = (("t",), " time") if format_1 else (("t", "clock"), (" time", " stamp"))
+    return words in names or (words.endswith(endings) and not _DURATION.search(words))
 
 
 def is_unix_time(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import deepcopy
 from itertools import chain, islice
 
 from streamdepth.batch import Batch
@@ -12,11 +13,10 @@ from streamdepth.input.clock.reader import ClockReader
 from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.csv.reading import read_text
 from streamdepth.input.csv.table import LaterHeaderError
-from streamdepth.input.learned import as_in_snapshot
+from streamdepth.input.learned import Conventions, as_in_snapshot
 from streamdepth.input.long.files import FilePivot
 from streamdepth.input.long.pooling import PoolingWatch, TurnWatch
 from streamdepth.input.long.shape import tag_rank
-from streamdepth.input.memory import Memory
 from streamdepth.input.names import quoted
 from streamdepth.input.parquet import read_parquet
 from streamdepth.input.source import Source
@@ -24,13 +24,19 @@ from streamdepth.input.workbook import sheet_lines
 
 
 def read_rows(
-    source: Source, options: InputOptions, learned: frozenset[str] | Memory = frozenset()
+    source: Source,
+    options: InputOptions,
+    learned: frozenset[str] = frozenset(),
+    conventions: Conventions | None = None,
 ) -> Iterator[Batch]:
-    """Batches of the rows that have arrived. None is empty, and errors name the source."""
-    memory = learned if isinstance(learned, Memory) else Memory(learned)
-    learned = memory.features
+    """Batches of the rows that have arrived. None is empty, and errors name the source.
+
+    `conventions` are those of earlier inputs, and are brought up to date.
+    """
+    conventions = conventions or Conventions()
+    order = DateOrder(options.day_first, usual=conventions.date_order)
     try:
-        reading = _Pass(source, options, learned, DateOrder(options.day_first))
+        reading = _Pass(source, options, learned, order, conventions)
         if source.size is not None:
             reading = reading.settled()
         source.notes = reading.notes
@@ -38,7 +44,8 @@ def read_rows(
         if learned and options.features is None:
             batches = as_in_snapshot(batches, learned)
         for rows in batches:
-            source.decimal = memory.decimal = reading.context.decimal
+            source.decimal = reading.context.decimal
+            conventions.units, conventions.date_order = reading.context.units, order.best
             yield rows
     except (InputError, LimitError) as error:
         raise type(error)(f"{source.name}: {error}") from None
@@ -48,10 +55,17 @@ class _Pass:
     """One pass over the input, from its start."""
 
     def __init__(
-        self, source: Source, options: InputOptions, learned: frozenset[str], order: DateOrder
+        self,
+        source: Source,
+        options: InputOptions,
+        learned: frozenset[str],
+        order: DateOrder,
+        conventions: Conventions,
     ) -> None:
-        self.context = ReadContext(options, learned, ClockReader(order))
-        self._source, self._order = source, order
+        self.context = ReadContext(
+            options, learned, ClockReader(order), deepcopy(conventions.units)
+        )
+        self._source, self._order, self._conventions = source, order, conventions
         self._watch, self._turns = PoolingWatch(self.context), TurnWatch()
         self._pivot = FilePivot(source, options) if options.pivot else None
         self._records = self._read()
@@ -146,7 +160,7 @@ class _Pass:
     def _again(self, **changes: object) -> "_Pass":
         self._source.rewind()
         options = self.context.options.model_copy(update=changes)
-        return _Pass(self._source, options, self.context.learned, self._order)
+        return _Pass(self._source, options, self.context.learned, self._order, self._conventions)
 
     def _read(self) -> Iterator[RecordBatch]:
         source, context = self._source, self.context

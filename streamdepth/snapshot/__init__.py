@@ -20,9 +20,23 @@ _MIGRATIONS = {1: format_1.upgrade}
 def save(model: Model, target: str | os.PathLike[str] | IO[bytes]) -> None:
     """Write a detector, monitor or keyed monitor to a path (atomically) or a binary file."""
     data = dumps(model)
-    if not isinstance(target, str | os.PathLike):
+    if isinstance(target, str | os.PathLike):
+        _replace(target, data)
+    else:
         _binary(target, "write").write(data)
-        return
+
+
+def save_with_conventions(model: Model, path: Path, conventions: dict[str, Any]) -> None:
+    """As `save`, with how the model's input was read."""
+    _replace(path, container.pack(FORMAT, describe(model) | {"input": conventions}))
+
+
+def load_conventions(path: Path) -> dict[str, Any]:
+    """Of a snapshot that `load` has accepted."""
+    return container.decode(container.checked(path.read_bytes(), str(path))[1]).get("input", {})
+
+
+def _replace(target: str | os.PathLike[str], data: bytes) -> None:
     path = Path(target).resolve()
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:

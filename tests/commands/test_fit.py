@@ -152,3 +152,31 @@ def test_a_key_that_can_never_be_judged_is_named(tmp_path, monkeypatch):
 def test_no_model_is_written_from_a_file_that_gives_too_little(tmp_path, text):
     assert fit("-", "--output", tmp_path / "model", piped=[text.encode()]).status == 2
     assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize("flag", ["--model", "--state"])
+def test_a_later_file_is_read_in_the_units_that_the_model_learned(tmp_path, flag):
+    def with_units(records, kilo):
+        return [
+            r | {"flow": f"{r['flow'] / 1000:.6f} kW" if kilo else f"{r['flow']} W"}
+            for r in records
+        ]
+
+    def later_scores(path, kilo):
+        learn = (fit, "--output") if flag == "--model" else (score, "--state")
+        learn[0]("-", learn[1], path, **given(with_units(HEALTHY, False)))
+        done = score("-", flag, path, **given(with_units(LATER, kilo)))
+        return [verdict["score"] for verdict in done.verdicts]
+
+    in_watts = later_scores(tmp_path / "watts", False)
+    assert later_scores(tmp_path / "kilowatts", True) == pytest.approx(in_watts, abs=1e-6)
+
+
+@pytest.mark.parametrize(("pattern", "order"), [("%d/%m/%Y", "day"), ("%m/%d/%Y", "month")])
+def test_one_days_file_is_read_in_the_date_order_that_the_model_learned(tmp_path, pattern, order):
+    def dated(records):
+        return [r | {"time": f"{pd.Timestamp(r['time']):{pattern} %H:%M}"} for r in records]
+
+    fitted(path := tmp_path / "model", dated(series(4000)))
+    one_day = series(100, first=28 * 288)  # the first of April
+    assert f"{order} first" in score("-", "--model", path, **given(dated(one_day))).said

@@ -79,11 +79,19 @@ def test_times_as_people_write_them(text, after, offset):
         ("_start;_time", "2020-01-01T00:00:00;2024-03-25T14:05:09", {}),
         ("uptime;when", "40000;2024-03-25 14:05:09", {}),
         ("t", "1711375509", {}),
+        ("itemid;clock", "23296;1711375509", {}),
     ],
 )
 def test_the_columns_that_hold_the_clock(header, cells, options):
     table = read(table_of([cells], header), **options)
     assert (table.clock, table.rows) == ([AFTERNOON], [{"a": 0}])
+
+
+def test_a_date_beside_a_whole_hour():
+    midnight = AFTERNOON // 86_400 * 86_400
+    table = read("Date,Hour,load\n2024-03-25,0,5\n2024-03-25,14,6\n2024-03-25,24,7\n")
+    assert table.clock == [midnight + 3600 * hour for hour in (0, 14, 24)]
+    assert read('{"date": "2024-03-25", "hour": 14, "a": 1}\n').clock == table.clock[1:2]
 
 
 def test_the_clock_is_found_after_a_record_about_the_log_itself():

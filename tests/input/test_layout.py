@@ -84,6 +84,7 @@ def test_a_file_as_people_save_it_reads_like_its_clean_copy(name):
         ("Site,North\nSerial,1234\n\ntime,heat\n10:00,2\n", [{"heat": 2}]),
         ("0,1,2\n5,6,7\n", [{"0": 5, "1": 6, "2": 7}]),
         ("time,400,410\n10:00,6,7\n", [{"400": 6, "410": 7}]),
+        ('"Time","10.0.0.1:9100"\n2024-03-01 10:00,6\n', [{"10.0.0.1:9100": 6}]),
         ("Ca,Na,K\n5,6,7\n", [{"Ca": 5, "Na": 6, "K": 7}]),
         ("a,b\nNA,NA\n1,2\n", [{}, {"a": 1, "b": 2}]),
         ("a,b,c\n,,3\n1,2,3\n", [{"c": 3}, {"a": 1, "b": 2, "c": 3}]),
@@ -131,7 +132,9 @@ def test_the_first_row_is_handed_on_before_more_is_read(lines, options):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-@pytest.mark.parametrize("text", ["heat °C,b\n1,2\n", '{"heat °C": 1, "b": 2}\n'])
+@pytest.mark.parametrize(
+    "text", ["heat °C,b\n1,2\n", "heat °C;b;a, c\n1,0;2;\n", '{"heat °C": 1, "b": 2}\n']
+)
 def test_another_encoding_is_read_when_named_and_never_guessed(text, encoding):
     assert read(text.encode(encoding), encoding=encoding).rows == [{"heat °C": 1, "b": 2}]
     try:

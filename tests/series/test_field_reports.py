@@ -8,6 +8,7 @@ import pytest
 from streamdepth import SeriesMonitor
 from tests.series.streams import (
     DAY,
+    START,
     STEP,
     assert_quiet,
     clock,
@@ -60,6 +61,24 @@ def test_a_disk_that_fills_and_dips(seed):
     (incident,) = opened(verdicts, 5000, 5010)
     assert closing(verdicts, incident).reason == "recovered"
     assert_quiet(verdicts, besides=1)
+
+
+@pytest.mark.parametrize("step", [900, 3600])
+def test_a_disk_that_fills_is_quiet_after_a_short_warm_up(seed, step):
+    used = np.arange(1000) + 0.3 * noise(1000, seed=seed)
+    used[600:610] *= 0.6
+    verdicts = watch(used, START + step * np.arange(1000))
+    assert [event.row for event in opened(verdicts)] == [600]
+
+
+def test_a_disk_that_fills_takes_no_blame_for_the_pump_beside_it(seed):
+    running, readings = pump(6000, seed)
+    start = next(row for row in range(5000, 5900) if running[row - 10 : row + 40].all())
+    readings["flow"][start : start + 30] *= 0.8
+    verdicts = watch(readings | {"disk": np.arange(6000) + 0.3 * noise(6000, seed=seed)})
+    (incident,) = opened(verdicts, start, start + 30)
+    assert incident.features[0].name == "flow"
+    assert "disk" not in [event.features[0].name for event in opened(verdicts)]
 
 
 def test_a_counter_that_resets_and_surges(seed):
@@ -210,3 +229,17 @@ def test_a_bad_clock_does_no_lasting_harm(seed, spoil, count, sentence):
     assert_quiet(verdicts, besides=1)
     assert getattr(monitor.findings, count) == 1
     assert sentence in monitor.findings.describe()[-1]
+
+
+@pytest.mark.parametrize("rows", [2, 5])
+@pytest.mark.parametrize("wrong", [4_080_000_000, 0])
+def test_a_few_rows_from_another_century_do_no_harm(seed, wrong, rows):
+    times = clock(20 * DAY)
+    times[4000 : 4000 + rows] = wrong + STEP * np.arange(rows)
+    assert not watch(daily(20, seed), times).anomaly[3990:4400].any()
+
+
+def test_times_in_milliseconds_are_reported_as_absurd():
+    monitor = SeriesMonitor()
+    watch(noise(50), 1000 * clock(50), monitor)
+    assert monitor.findings.describe()[-1] == "The clock is missing or absurd in 50 rows"

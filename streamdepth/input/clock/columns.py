@@ -73,7 +73,8 @@ def _is_pair(date: str, time: str, cells: Mapping[str, Any]) -> bool:
     if (loosely(date), loosely(time)) == ("date", "time"):
         dated = is_date_or_time(hour) and not is_time_of_day(hour)
         return not dated and not as_number(hour) > 1 and not _has_time(day)
-    return is_time_of_day(hour) and is_date_or_time(day) and ":" not in day
+    timed = is_time_of_day(hour) or (loosely(time) == "hour" and as_number(hour) in range(25))
+    return timed and is_date_or_time(day) and ":" not in day
 
 
 def _has_time(cell: object) -> bool:

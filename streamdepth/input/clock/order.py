@@ -14,13 +14,15 @@ class DateOrder:
     """Learns the order from the dates, unless it is stated or they are `independent` records.
 
     The best order is the one in which the fewest dates are impossible, and then the one in which
-    the calendar moves least. The first date is given its earlier reading: if that is wrong, the
-    correction is a gap, which does less harm than a step back.
+    the calendar moves least. The first date is read in the `usual` order, or else is given its
+    earlier reading: if that is wrong, the correction is a gap, which harms less than a step back.
     """
 
-    def __init__(self, day_first: bool | None, independent: bool = False) -> None:
+    def __init__(
+        self, day_first: bool | None, independent: bool = False, usual: Order | None = None
+    ) -> None:
         self._stated: Order | None = None if day_first is None else _ORDERS[not day_first]
-        self._independent = independent
+        self._independent, self._usual = independent, usual
         self._order = self._stated
         self._fixed = self._stated is not None
         self._impossible = dict.fromkeys(_ORDERS, 0)
@@ -28,6 +30,10 @@ class DateOrder:
         self._latest: dict[Order, float] = {}
         self._text: str | None = None
         self._corrected = False
+
+    @property
+    def best(self) -> Order | None:
+        return self._order or self._usual
 
     @property
     def is_guessed(self) -> bool:
@@ -71,7 +77,7 @@ class DateOrder:
                 self._latest[order] = clocks[order]
             else:
                 self._impossible[order] += 1
-        guess = before or min(possible, key=lambda o: (o == "year", mark != "." and clocks[o]))
+        guess = self.best or min(possible, key=lambda o: (o == "year", mark != "." and clocks[o]))
         self._order = min(_ORDERS, key=lambda order: (*self._faults(order), order != guess))
         self._corrected |= before is not None and previous.get(before) != previous.get(self._order)
 

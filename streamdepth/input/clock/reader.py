@@ -41,8 +41,8 @@ def joined(dates: Sequence[Any], times: Sequence[Any]) -> list[Any]:
     """A date and a time of day as one cell. A sheet may add midnight to the one, or use numbers."""
     whole = {date: _date_part(date) for date in dates if isinstance(date, str)}
     return [
-        f"{day} {time.strip()}"
-        if isinstance(date, str) and (day := whole[date]) and isinstance(time, str) and time
+        f"{day} {text}"
+        if isinstance(date, str) and (day := whole[date]) and (text := _time_part(time))
         else _serial_sum(date, time)
         for date, time in zip(dates, times, strict=True)
     ]
@@ -52,6 +52,11 @@ def _date_part(text: str) -> str | None:
     if numbers.is_serial(as_number(text)):
         return None
     return re.sub(r"[ T]0?0:00(:00(\.0+)?)?$", "", text.strip())
+
+
+def _time_part(cell: object) -> str:
+    text = str(cell).strip() if isinstance(cell, str | int) else ""
+    return f"{text}:00" if len(text) <= 2 and text.isdecimal() else text
 
 
 def _serial_sum(date: object, time: object) -> float | None:

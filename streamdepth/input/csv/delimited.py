@@ -59,7 +59,7 @@ class DelimitedReader:
         self._values = ValueReader(options.missing_values)
         self._decimals = Decimals(options.decimal, layout.delimiter, self._values)
         self._sensors = {
-            name: SensorColumn(name, self._decimals, self._values, context.notes)
+            name: SensorColumn(name, self._decimals, self._values, context)
             for name in self._names
             if name not in self._left
         }

@@ -20,6 +20,7 @@ PATIENCE = 50
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
+    r"(?!(\d{1,3}\.){3}\d{1,3}(?![\d.]))"  # not a host's address
     rf"\[?(\w{{1,3}}[- ])?(\d{{1,4}}[-/.]\d\d?[-/.]\d\d?|\d\d?:\d\d|\d\d?[- ]{_MONTH}[- ]\d\d)"
     rf"|{_MONTH} \d\d?,? \d{{4}}",
     re.IGNORECASE,
@@ -57,7 +58,8 @@ def _find_delimiter(line: str, above: str) -> str:
     if len(candidates) > 1:
         import clevercsv  # Slow to import, and most files leave no choice.
 
-        dialect = clevercsv.Sniffer().sniff(f"{line[:10_000]}\n", delimiters=candidates)
+        sample = re.sub("[\0\udc80-\udcff]", "?", line[:10_000])  # It raises on undecoded bytes.
+        dialect = clevercsv.Sniffer().sniff(f"{sample}\n", delimiters=candidates)
         return (
             dialect.delimiter if dialect and dialect.delimiter else max(candidates, key=line.count)
         )

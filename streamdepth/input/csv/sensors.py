@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from streamdepth.input.context import ReadContext
 from streamdepth.input.csv import units
 from streamdepth.input.csv.decimals import Decimals, parse_number
 from streamdepth.input.names import quoted
@@ -22,11 +23,11 @@ class SensorColumn:
     """
 
     def __init__(
-        self, name: str, decimals: Decimals, values: ValueReader, notes: dict[str, str]
+        self, name: str, decimals: Decimals, values: ValueReader, context: ReadContext
     ) -> None:
         self.began_with_text: bool | None = None  # None while it has had no value
-        self._name, self._decimals, self._values, self._notes = name, decimals, values, notes
-        self._units: dict[str | None, str] = {}
+        self._name, self._decimals, self._values = name, decimals, values
+        self._notes, self._units = context.notes, context.units.setdefault(name, {})
 
     def read(
         self, cells: Sequence[str], lines: Sequence[int], tags: Sequence[str | None] | None
@@ -47,7 +48,7 @@ class SensorColumn:
             if self.began_with_text is None:
                 self.began_with_text = number is None
                 if unit and tags is None:
-                    self._units[None] = unit
+                    self._units.setdefault(None, unit)
             if number is not None and unit:
                 number = self._in_first_unit(number, unit, tags[at] if tags else None, lines[at])
             elif self.began_with_text:  # Among other words, NO is Norway.

@@ -93,7 +93,11 @@ def _judge(
         memory = _DAYS_REMEMBERED * max(budget.DEFAULT_ROWS, rows_a_day)
         learn(shared, features, memory, mode == HEALTHY)
         for j in range(len(features)):
-            features[j].unjudged_rows -= features[j].unjudged_rows > 0 and features[j].learnable
+            feature = features[j]
+            feature.unjudged_rows -= feature.unjudged_rows > 0 and feature.learnable
+            # A level takes this long to fall as far behind a ramp as it will stay.
+            if feature.levels.lag and shared.learned < LONGEST_WARM_UP:
+                feature.unjudged_rows = max(feature.unjudged_rows, 1)
         shared.warm_up = min(max(rows_a_day, SHORTEST_WARM_UP), LONGEST_WARM_UP)
         enough = SHORTEST_WARM_UP if mode == HEALTHY else shared.warm_up
         if not shared.warm and shared.learned >= enough:

@@ -23,6 +23,8 @@ CLOCK = np.dtype(
         ("accepted", "f8"),  # the latest accepted time, in UTC if its offset is known
         ("accepted_local", "f8"),
         ("pending", "f8"),  # a time that jumped, or NaN
+        ("last_jump", "f8"),  # a long one, which a later one may undo
+        ("last_reset", "f8"),  # its `reset_by`
         ("untimed", "i8"),  # rows without a time since the accepted one
         ("elapsed", "f8"),  # seconds watched, without jumps
         ("step", "f8"),  # the median move forward
@@ -48,7 +50,7 @@ CLOCK = np.dtype(
 def tick(clock: Any, local: float, utc_offset: float) -> None:
     clock.trusted, clock.resumed, clock.reset_by = True, False, 0.0
     if not EARLIEST < local < LATEST:
-        clock.unreadable += clock.timed
+        clock.unreadable += clock.timed != 0 or local == local
         clock.untimed += 1
         clock.local = clock.accepted_local + clock.untimed * clock.pace
         clock.elapsed += clock.pace
@@ -74,6 +76,10 @@ def tick(clock: Any, local: float, utc_offset: float) -> None:
         clock.resumed = jump < 0 or jump > longest
         if jump < 0 or abs(jump - clock.step - _SUMMER_TIME) < clock.step / 2:
             clock.reset_by = jump - clock.step
+        if abs(jump) > longest:
+            undone = abs(jump + clock.last_jump) <= longest
+            clock.reset_by = -clock.last_reset if undone else clock.reset_by
+            clock.last_jump, clock.last_reset = 0.0 if undone else jump, clock.reset_by
         _move(clock, since_jump)
     else:
         clock.strays += clock.pending == clock.pending

@@ -102,6 +102,13 @@ def _view_drift(feature: Any, rule: Any) -> None:
     drift.outlyingness = rule.weights[DRIFT] * distance if judged else 0.0
 
 
+@kernel(_nrt=False, forceinline=True)
+def _is_compared(feature: Any, ordinary: int) -> bool:
+    """Whether it counts among similar rows. On a ramp, no row of the past is similar."""
+    looks_right = feature.change < CLEARLY or not ordinary
+    return feature.learnable and looks_right and not feature.levels.lag
+
+
 @kernel(_nrt=False)
 def assess(shared: Any, features: Array) -> float:
     """The row's outlyingness. Each feature is left with its own."""
@@ -111,15 +118,15 @@ def assess(shared: Any, features: Array) -> float:
         ordinary += features[j].learnable and features[j].change < CLEARLY
     # Similar rows are found by the features that look right, so that the others take the blame.
     for j in range(len(features)):
-        if features[j].learnable and (features[j].change < CLEARLY or not ordinary):
+        if _is_compared(features[j], ordinary):
             add_distances(neighbours, features[j].remembered, features[j].sensor)
     find_nearest(neighbours, shared.rows)
     worst, drift = 0.0, 0.0
     for j in range(len(features)):
         feature, levels = features[j], features[j].levels
-        levels.similar = similar_value(neighbours, feature.remembered, feature.sensor.value)
-        compared = feature.learnable and (feature.change < CLEARLY or not ordinary)
-        residual = feature.sensor.value - levels.similar if compared else np.nan
+        similar = similar_value(neighbours, feature.remembered, feature.sensor.value)
+        levels.similar = np.nan if levels.lag else similar
+        residual = feature.sensor.value - similar if _is_compared(feature, ordinary) else np.nan
         own = max(
             feature.change,
             _measure(feature, NEIGHBOURS, residual, rule),

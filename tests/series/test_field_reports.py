@@ -54,6 +54,14 @@ def test_a_daily_job_is_learned_and_a_stray_one_is_not(seed, first_day):
     assert opened(verdicts, stray, stray + 3)
 
 
+def test_office_hours_are_learned_and_an_outage_in_them_is_found_at_once(seed):
+    day, hour = np.divmod(np.arange(8 * 7 * DAY) * 24 / DAY, 24)
+    load = 20 + 80 * ((day % 7 < 5) & (hour >= 8) & (hour < 18)) + 2 * noise(len(day), seed=seed)
+    wednesday_noon = (6 * 7 + 2) * DAY + DAY // 2
+    load[wednesday_noon : wednesday_noon + 48] -= 80
+    assert [event.row for event in opened(watch(load), 4 * 7 * DAY)] == [wednesday_noon]
+
+
 def test_a_disk_that_fills_and_dips(seed):
     used = np.arange(6000) + 3 * noise(6000, seed=seed)
     used[5000:5010] *= 0.6

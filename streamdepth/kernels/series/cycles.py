@@ -13,7 +13,9 @@ from streamdepth.kernels.jit import kernel
 from streamdepth.kernels.series.clock import DAY
 from streamdepth.kernels.series.sensors import bounded
 
-CYCLES, SLOTS, HISTORY = 3, 288, 512
+CYCLES, HISTORY = 3, 512
+# Half-hours of a week, and five minutes of a day: schedules change where a slot ends.
+SLOTS, DAY_SLOTS = 336, 288
 _FEWEST_SLOTS = 2
 _NEWEST_VISIT = 0.2  # its weight in a slot
 _SURPRISE = 2.5  # standard deviations
@@ -146,8 +148,8 @@ def learn_cycles(cycles: Any, sensor: Any, phase: Any, clock: Any, abnormal_for:
 def _divide(cycle: Any, step: float) -> None:
     """Give each row of the period a slot, or each slot a whole number of rows if possible."""
     rows = int(cycle.period / step + 0.5)
-    cycle.slots = min(rows, SLOTS)
-    for slots in range(min(rows, SLOTS), SLOTS // 3, -1):
+    cycle.slots = min(rows, SLOTS if cycle.period > DAY else DAY_SLOTS)
+    for slots in range(cycle.slots, DAY_SLOTS // 3, -1):
         if rows % slots == 0:
             cycle.slots = slots
             return

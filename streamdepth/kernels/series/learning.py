@@ -4,7 +4,7 @@ from typing import Any
 
 from streamdepth.kernels.jit import Array, kernel
 from streamdepth.kernels.series import tails
-from streamdepth.kernels.series.cycles import HISTORY, SLOTS, add_to_history, learn_cycles
+from streamdepth.kernels.series.cycles import DAY_SLOTS, HISTORY, add_to_history, learn_cycles
 from streamdepth.kernels.series.incidents import RELEARNING_ROWS
 from streamdepth.kernels.series.neighbours import DELAY, REMEMBERED, remember
 from streamdepth.kernels.series.sensors import learn_value
@@ -65,7 +65,7 @@ def _learn_feature(feature: Any, shared: Any) -> None:
         for view in range(VIEWS):
             tails.learn_signal(feature.directions[view], _FLOOR * sensor.spread)
     if learn_cycles(feature.cycles, sensor, shared.phase, shared.clock, abnormal_for):
-        restart_cycle_views(feature, SLOTS)
+        restart_cycle_views(feature, DAY_SLOTS)
 
 
 @kernel(_nrt=False)

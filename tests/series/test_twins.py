@@ -49,7 +49,7 @@ def test_the_most_similar_rows():
 def test_a_profile_is_the_cycle_without_its_noise():
     cycle, monitor = np.random.RandomState(0).uniform(0, 100, DAY), SeriesMonitor(cycles=["1d"])
     watch(np.tile(cycle, 20) + noise(20 * DAY), monitor=monitor)
-    profile = monitor.chain.model.features["cycles"]["profile"][0, 0]
+    profile = monitor.chain.model.features["cycles"]["profile"][0, 0, :DAY]
     assert np.std(profile - cycle) < 0.6
 
 

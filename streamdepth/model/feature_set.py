@@ -109,6 +109,8 @@ class FeatureSet(Stage):
     def _review(self, rearrange: Rearrange, needed: Callable[[Hashable], bool] | None) -> None:
         self._catch_up()
         count, absence = self.presence["count"], self.rows - self.presence["last_row"]
+        if absence.max(initial=0) < _RARE:
+            return
         gone = (count < ESTABLISHED) & (absence >= _RARE)
         gone &= bool(self._waiting) or gone.sum() > _MOST_STRAYS
         if not self.rows % _REVIEW_EVERY:

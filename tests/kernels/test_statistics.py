@@ -86,7 +86,7 @@ def test_gaps_tolerances_and_sides_give_the_most_ordinary_row(rng):
         low, high = row - columns["may_fall"], row + columns["may_rise"]
         row[4], low[4], high[4] = np.nan, -np.inf, np.inf
         expected = naive.nearest_in_box(scaled.precision, low, high)
-        assert_allclose(scaling.standardise_rows(row[None], scaled)[0], expected, atol=1e-4)
+        assert_allclose(scaling.standardise_rows(scaled, row[None])[0], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("span", [1, 3])

@@ -193,7 +193,17 @@ def _standardise_into(points: Array, rows: Array, scaling: Scaling) -> None:
 
 
 @kernel
-def standardise_rows(rows: Array, scaling: Scaling) -> Array:
-    points = np.empty(rows.shape)
-    _standardise_into(points, rows, scaling)
+def standardise_rows(scaling: Scaling, rows: Array) -> Array:
+    count, width = rows.shape
+    points, centres, inverses = np.empty((count, width)), np.empty(width), np.empty(width)
+    for j in range(width):
+        centres[j], inverses[j] = scaling.columns[j].centre, scaling.columns[j].inverse
+    # Most samples have no gap and no wild value, and this loop without branches is all they need.
+    odd = 0
+    for row in range(count):
+        for j in range(width):
+            points[row, j] = standard = (rows[row, j] - centres[j]) * inverses[j]
+            odd += not abs(standard) < FARTHEST
+    if odd or scaling.tolerant:
+        _standardise_into(points, rows, scaling)
     return points

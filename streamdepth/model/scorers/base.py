@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
 
-from streamdepth.kernels.jit import Array
+from streamdepth.kernels.jit import Array, compiled_for
 from streamdepth.kernels.stream.blame import blame
 from streamdepth.kernels.stream.scaling import COLUMN, Scaling, fit_columns, standardise_rows
 from streamdepth.kernels.stream.whitening import precision_of, robust_scatter, whitener
@@ -75,7 +75,7 @@ class Scorer(Stage, ABC):
         return lambda packed: self.outlyingness(unpacked(packed)).item()
 
     def standardised(self, rows: Array) -> Array:
-        return standardise_rows(rows, self.scaling)
+        return standardise_rows(self.scaling, rows)
 
     def blame(self, rows: Array) -> tuple[Array, Array, Array]:
         return blame(rows, self.scaling, self.span)
@@ -84,8 +84,10 @@ class Scorer(Stage, ABC):
         """Standardised rows of the window."""
         return self._as_read(draw_sample(rows, size or self.sample_size, self._options.seed, draw))
 
-    def _as_read(self, sample: Array) -> Array:
-        return standardise_rows(sample, Scaling(self.columns, self.precision, False))
+    @cached_property
+    def _as_read(self) -> Callable[[Array], Array]:
+        strict = Scaling(self.columns, self.precision, False)
+        return partial(compiled_for(standardise_rows, strict, self.precision), strict)
 
     def _fit_scaling(self, rows: Array, draw: int) -> Array:
         """Estimate the scaling and the whitenings, and return the sample, standardised."""

@@ -83,16 +83,13 @@ class ProjectionScorer(_DirectionalScorer):
         return points
 
     def _refresh_groups(self, points: Array, first: int, stop: int) -> None:
-        projection.refresh_groups(
-            points,
-            self.table,
-            first,
-            stop,
-            self._sources,
-            self.columns,
-            self.shrinkage,
-            self._asymmetric,
-        )
+        rest = self._sources, self.columns, self.shrinkage, self._asymmetric
+        self._refresh_kernel(points, self.table, first, stop, *rest)
+
+    @cached_property
+    def _refresh_kernel(self) -> Callable[..., None]:
+        rest = self._sources, self.columns, 0.0, False
+        return compiled_for(projection.refresh_groups, self.precision, self.table, 0, 0, *rest)
 
     def outlyingness(self, rows: Array) -> Array:
         return self._score_rows(np.ascontiguousarray(rows, np.float64))

@@ -2,6 +2,7 @@
 // doubles for each series. Writes FILE.out: score, grade and CPU seconds so far, for each row.
 
 import com.amazon.randomcutforest.RandomCutForest;
+import com.amazon.randomcutforest.config.TransformMethod;
 import com.amazon.randomcutforest.parkservices.ThresholdedRandomCutForest;
 import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
@@ -12,10 +13,14 @@ import java.util.function.Function;
 class Peer {
     static final int TREES = 50, SHINGLE = 8;
 
-    static Function<double[], double[]> thresholded(int width) {
-        var forest = ThresholdedRandomCutForest.builder().dimensions(width * SHINGLE)
+    static Function<double[], double[]> thresholded(int width, boolean forPaging) {
+        var builder = ThresholdedRandomCutForest.builder().dimensions(width * SHINGLE)
                 .shingleSize(SHINGLE).internalShinglingEnabled(true).numberOfTrees(TREES)
-                .randomSeed(0).build();
+                .randomSeed(0);
+        if (forPaging) {
+            builder.transformMethod(TransformMethod.NORMALIZE).autoAdjust(true).alertOnce(true);
+        }
+        var forest = builder.build();
         return row -> {
             var result = forest.process(row, 0);
             return new double[] {result.getRCFScore(), result.getAnomalyGrade()};
@@ -38,7 +43,8 @@ class Peer {
             int width = Integer.parseInt(arguments[at]);
             var values = ByteBuffer.wrap(Files.readAllBytes(Path.of(arguments[at + 1]))).asDoubleBuffer();
             var results = ByteBuffer.allocate(values.remaining() / width * 3 * Double.BYTES);
-            var judge = arguments[0].equals("plain") ? plain(width) : thresholded(width);
+            var judge = arguments[0].equals("plain") ? plain(width)
+                    : thresholded(width, arguments[0].equals("paging"));
             while (values.hasRemaining()) {
                 double[] row = new double[width];
                 values.get(row);

@@ -1,7 +1,7 @@
 """Amazon's Random Cut Forest as a peer. Needs a JDK and Maven.
 
 python benchmarks/random_cut_forest.py speed       beside SeriesMonitor, in a minute
-python benchmarks/random_cut_forest.py incidents   on the timestamped series, in several
+python benchmarks/random_cut_forest.py incidents   on the timestamped series, in half an hour
 """
 
 import argparse
@@ -85,11 +85,14 @@ def incidents():
     for family in grader["FAMILIES"]:
         group = [dict(np.load(path)) for path in sorted(DATA.glob(f"series/{family}_*.npz"))]
         results = run_forest("thresholded", [series["X"] for series in group])
-        own, budgeted = 0, 0
-        for series, result in zip(group, results, strict=True):
+        paging = run_forest("paging", [series["X"] for series in group])
+        own, budgeted, paged = 0, 0, 0
+        for series, result, quieter in zip(group, results, paging, strict=True):
+            paged += grader["tally"](series, episodes(quieter[:, 1] > 0))
             own += grader["tally"](series, episodes(result[:, 1] > 0))
             budgeted += grader["tally"](series, episodes(over_budget(result[:, 0], series["t"])))
         print("its own threshold:", grader["line"](family, own))
+        print("set up for paging:", grader["line"](family, paged))
         print("under the budget: ", grader["line"](family, budgeted), flush=True)
 
 

@@ -91,7 +91,7 @@ def ablate():
 
 def plant_row(name, pattern, start):
     group = [series | {"start": start} for series in load(f"streams/{pattern}")]
-    forest = run_forest("thresholded", [series["X"] for series in group])
+    forest = run_forest("paging", [series["X"] for series in group])
     runs = (
         [watched(series) for series in group],
         [watched(series, healthy=start) for series in group],

@@ -14,6 +14,7 @@ REMEMBERED, NEAREST = 512, 4
 DELAY = 16  # rows; the ones just before are always similar, and prove nothing
 _MOST_WITHHELD = 32  # enough for a new mode, and too few to crowd out the others
 _NEVER = 2**62
+_INFINITE_BITS = 0x7F800000
 _FARTHEST = 1e4  # standard deviations, beyond which float32 cannot tell rows apart
 
 NEIGHBOURS = np.dtype(
@@ -22,7 +23,6 @@ NEIGHBOURS = np.dtype(
         ("withheld", "i8"),  # rows of an open incident, which must not explain it
         ("found", "i8"),
         ("nearest", "i8", NEAREST),
-        ("nearest_distances", "f4", NEAREST),
         ("usable_from", "i8", REMEMBERED),
         ("distances", "f4", REMEMBERED),
     ]
@@ -41,27 +41,33 @@ def add_distances(neighbours: Any, remembered: Any, sensor: Any) -> None:
         distances[slot] += difference * difference
 
 
+@kernel(_nrt=False, forceinline=True)
+def _bits(distance: float) -> Any:
+    """These sort as the distances do, and a minimum of integers needs no care for NaN."""
+    return np.float32(distance).view(np.uint32)
+
+
 @kernel(_nrt=False)
 def find_nearest(neighbours: Any, row: int) -> None:
-    """Pick the nearest rows, and clear the distances."""
-    distances, nearest, best = (
-        neighbours.distances,
-        neighbours.nearest,
-        neighbours.nearest_distances,
-    )
+    """Pick the nearest rows, the earlier slot among equals, and clear the distances.
+
+    Whole passes without branches become vector code, and beat one pass that keeps a ranking.
+    """
+    distances, usable_from, count = neighbours.distances, neighbours.usable_from, neighbours.count
+    for slot in range(REMEMBERED):
+        usable = (slot < count) & (usable_from[slot] <= row)
+        distances[slot] = distances[slot] if usable else np.float32(np.inf)
     for rank in range(NEAREST):
-        best[rank] = np.inf
-    worst = best[NEAREST - 1]
-    for slot in range(neighbours.count):
-        distance = distances[np.uintp(slot)]
-        if distance < worst and neighbours.usable_from[slot] <= row:
-            rank = NEAREST - 1
-            while rank and best[rank - 1] > distance:
-                best[rank], nearest[rank] = best[rank - 1], nearest[rank - 1]
-                rank -= 1
-            best[rank], nearest[rank] = distance, slot
-            worst = best[NEAREST - 1]
-    neighbours.found = worst < np.inf
+        least = np.uint32(_INFINITE_BITS)
+        for slot in range(REMEMBERED):
+            least = min(least, _bits(distances[slot]))
+        nearest = np.uint32(REMEMBERED - 1)
+        for slot in range(REMEMBERED):
+            nearest = min(
+                nearest, np.uint32(slot if _bits(distances[slot]) == least else REMEMBERED)
+            )
+        neighbours.nearest[rank], distances[nearest] = nearest, np.inf
+        neighbours.found = least < _INFINITE_BITS
     for slot in range(REMEMBERED):
         distances[slot] = 0
 

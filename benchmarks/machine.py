@@ -56,7 +56,7 @@ def main():
     multiply_adds(1, factors)
     peak = 1e8 * CHAINS * LANES / min(seconds(multiply_adds, 10**8, factors) for _ in range(5))
     rows = []
-    for width in (10, 100, 1000):
+    for width in (10, 100):  # Far wider rows are scored in groups, which `needed` does not count.
         detector, values = DepthDetector(), normal(2_000_000 // width, width)
         detector.learn_many(values[:1000])
         cost = min(seconds(detector.score_many, values) for _ in range(5)) / len(values)

@@ -66,7 +66,10 @@ class Flattener:
         for leaf, column in self._columns(objects, lengths):
             name = f"{prefix}{leaf}"
             if len(name) > MAX_NAME_LENGTH:
-                problem = f"found a field's name of over {MAX_NAME_LENGTH:,} characters"
+                problem = (
+                    f"found a field's name of {len(name):,} characters, expected at most "
+                    f"{MAX_NAME_LENGTH:,}"
+                )
                 self._fields.refuse_where([leaf in one for one in objects], problem)
             elif (spelt := self._rules.spelling(name)) == name:
                 self.take(name, leaf, column, level)

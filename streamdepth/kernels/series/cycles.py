@@ -116,12 +116,14 @@ def _forget(cycle: Any) -> None:
 def learn_cycles(cycles: Any, sensor: Any, phase: Any, clock: Any, abnormal_for: float) -> bool:
     """Learn one value, and return whether a cycle came into use or went out of it.
 
-    A short incident is learned too, in case it is a job that returns at the same time.
+    A short incident is learned too, in case it is a job that returns at the same time. But it must
+    not count against a cycle, nor change which are used: that would change what it is judged by.
     """
     switched, value = False, sensor.mean + 100 * bounded(sensor, (sensor.value - sensor.mean) / 100)
     for index in range(CYCLES):
         cycle = cycles[index]
-        if switched or cycle.next_period or (clock.resumed and not cycle.follows_calendar):
+        replaced = cycle.next_period and not (abnormal_for and cycle.used)
+        if switched or replaced or (clock.resumed and not cycle.follows_calendar):
             switched |= cycle.used != 0
             _forget(cycle)
         dated = clock.timed or not cycle.follows_calendar
@@ -139,7 +141,10 @@ def learn_cycles(cycles: Any, sensor: Any, phase: Any, clock: Any, abnormal_for:
                 cycle.level_with - cycle.total / cycle.visited if cycle.rows else 0.0
             )
             cycle.visit_rows += 1
-            switched |= _compare(cycle, sensor, value, swing, clock.pace)
+            if not (abnormal_for and cycle.used):
+                helps = _helps(cycle, sensor, value, swing, clock.pace)
+                if helps != (cycle.used != 0) and not abnormal_for:
+                    switched, cycle.used = True, helps
         value -= swing if cycle.used and swing == swing else 0.0
     return switched
 
@@ -176,10 +181,10 @@ def _end_visit(cycle: Any) -> None:
 
 
 @kernel(_nrt=False)
-def _compare(cycle: Any, sensor: Any, value: float, swing: float, pace: float) -> bool:
-    """Track the error with the profile and without, and return whether the verdict changed."""
+def _helps(cycle: Any, sensor: Any, value: float, swing: float, pace: float) -> bool:
+    """Track the error with the profile and without, and return whether it is worth using."""
     if swing != swing or 2 * cycle.visited < cycle.slots:
-        return False
+        return cycle.used != 0
     span = max(cycle.period / pace, 16.0)
     if not cycle.rows:
         cycle.level_without = cycle.level_with = cycle.total / cycle.visited
@@ -192,10 +197,8 @@ def _compare(cycle: Any, sensor: Any, value: float, swing: float, pace: float) -
     cycle.error_without += weight * (without * without - cycle.error_without)
     cycle.error_with += weight * (with_it * with_it - cycle.error_with)
     if cycle.rows < max(0.9 * span, 100):
-        return False
-    used = cycle.error_with < cycle.error_without * (_DROP_ABOVE if cycle.used else _USE_BELOW)
-    switched, cycle.used = used != (cycle.used != 0), used
-    return switched
+        return cycle.used != 0
+    return cycle.error_with < cycle.error_without * (_DROP_ABOVE if cycle.used else _USE_BELOW)
 
 
 @kernel(_nrt=False)

@@ -58,13 +58,14 @@ def _learn_feature(feature: Any, shared: Any) -> None:
     for place in range(shared.incidents.count):
         incident = shared.incidents.open[place]
         if incident.episode == feature.incident:
-            abnormal_for = shared.clock.elapsed - incident.opened_at
+            abnormal_for = shared.clock.elapsed - incident.opened_at + shared.clock.step
     learn_value(sensor, not feature.incident)
     # Just after a new normal, the remembered rows are still those of the old one.
     if feature.unjudged_rows < RELEARNING_ROWS - 2 * DELAY:
         for view in range(VIEWS):
             tails.learn_signal(feature.directions[view], _FLOOR * sensor.spread)
-    if learn_cycles(feature.cycles, sensor, shared.phase, shared.clock, abnormal_for):
+    switched = learn_cycles(feature.cycles, sensor, shared.phase, shared.clock, abnormal_for)
+    if switched and not feature.incident:  # A restart would take the fault for the level.
         restart_cycle_views(feature, DAY_SLOTS)
 
 

@@ -112,7 +112,8 @@ def _fetch_jars():
         pom = shutil.copy(POM, folder)
         goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=jars"]
         subprocess.run(["mvn", "-q", "-B", "-f", pom, *goal], check=True)
-        Path(folder, "jars").rename(JARS)
+        if not JARS.is_dir():  # Another test process may have fetched them meanwhile.
+            Path(folder, "jars").rename(JARS)
 
 
 def _make_certificate(path):

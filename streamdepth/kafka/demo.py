@@ -27,6 +27,7 @@ from streamdepth.run.engine import compile_kernels
 
 _PARTITIONS = 4  # The embedded cluster makes every topic so.
 _STEPS_AT_ONCE = 60
+_BUDGET_DAYS = 7  # for each pump, so the fleet may have about one false incident a day
 _READINGS, _VERDICTS, _INCIDENTS = "readings", "verdicts", "incidents"
 
 
@@ -47,6 +48,7 @@ def run() -> None:
         producer.list_topics(topic, timeout=10)  # Asking for a topic creates it.
     print(f"An embedded Kafka cluster is listening on {options.bootstrap_servers}.")
     print(f"{len(pumps.PUMPS)} simulated pumps write a day to the topic {_READINGS!r}.")
+    print(f"Each is allowed one false incident in {_BUDGET_DAYS} days.")
     print(f"Planted faults, of {pumps.FAULT_STEPS} minutes each:")
     for fault in pumps.FAULTS:
         what = f"{fault.sensor} {fault.shift:+}" if fault.sensor else "sends nothing"
@@ -62,7 +64,8 @@ def run() -> None:
 
 
 def _worker(clients: Clients, stop: threading.Event) -> Worker:
-    config, options, metrics = Config.checked({"series": {}}, "demo"), clients.options, Metrics()
+    config = Config.checked({"series": {"false_incident_every": f"{_BUDGET_DAYS}d"}}, "demo")
+    options, metrics = clients.options, Metrics()
     spec = ModelSpec.of(config, options)
     compile_kernels(spec.settings.build_monitor())
     partitions = dict.fromkeys(options.topics.values(), _PARTITIONS)

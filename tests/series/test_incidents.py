@@ -182,3 +182,29 @@ def test_a_fixed_model_learns_nothing_and_never_settles():
     assert set(verdicts.status) == {"ok"}
     assert verdicts.anomaly[1000:].all()
     assert (monitor.chain.model.features[["cycles", "remembered"]] == learned).all()
+
+
+@pytest.mark.parametrize("day", [5, 10, 20])
+@pytest.mark.parametrize("rows", [100, 180])
+def test_a_huge_fault_neither_unseats_a_cycle_nor_closes_early(day, rows):
+    traffic, start, monitor = daily(day + 3), day * DAY, SeriesMonitor()
+    traffic[start : start + rows] += 10_000
+    verdicts = watch(traffic, monitor=monitor)
+    (incident,) = opened(verdicts, start, start + rows)
+    assert verdicts.anomaly[start : start + rows].all()
+    assert closing(verdicts, incident).reason == "recovered"
+    assert monitor.findings.cycles == {"x": (timedelta(days=1),)}
+
+
+@pytest.mark.parametrize("width", [4, 12])
+@pytest.mark.parametrize("alpha", [1.0, 0.1], ids=["restless load", "slow load"])
+def test_a_sensor_that_leaves_a_shared_load_is_blamed_within_its_usual_range(alpha, width):
+    blamed = []
+    for seed in range(20):
+        load = pd.Series(noise(1100, seed=seed)).ewm(alpha=alpha).mean().to_numpy()
+        values = load[:, None] / load.std() + 0.06 * noise(1100, width, seed + 100)
+        values[1000:1040, 1] -= 1
+        found = opened(watch(dict(enumerate(values.T))), 1000, 1040)
+        blamed += [incident.features[0].name for incident in found[:1]]
+    assert len(blamed) >= 17
+    assert set(blamed) == {1}

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamdepth.kernels.jit import Array, kernel
 from streamdepth.kernels.series.tails import distance_at
-from streamdepth.kernels.series.views import CHANGE, DRIFT, NEIGHBOURS
+from streamdepth.kernels.series.views import CHANGE, DRIFT, NEIGHBOURS, part_in_relation
 
 EXPECTED, LOW, HIGH, SHARE = range(4)
 
@@ -28,7 +28,8 @@ def explain(shared: Any, features: Array, episode: int, out: Array) -> None:
         # Where the level says little, as between a pump's stops and starts, similar rows say more.
         side = 1 if expected < levels.similar else 0
         apart = abs(expected - levels.similar) > _reach(feature, NEIGHBOURS, side, threshold)
-        related = feature.outlyingness > max(feature.change, drift.outlyingness, 1.0)
+        outlyingness = max(feature.outlyingness, part_in_relation(shared, feature))
+        related = outlyingness > max(feature.change, drift.outlyingness, 1.0)
         if drift.outlyingness > max(feature.change, 1.0):
             expected = drift.centre + levels.swing
         elif feature.change <= 1 and (apart or related or expected != expected):
@@ -41,7 +42,7 @@ def explain(shared: Any, features: Array, episode: int, out: Array) -> None:
         out[j, EXPECTED] = sensor.base + sensor.gain * expected
         out[j, LOW] = sensor.base + sensor.gain * low if low > -np.inf else np.nan
         out[j, HIGH] = sensor.base + sensor.gain * high if high < np.inf else np.nan
-        weight = 1e-12 + feature.outlyingness**4
+        weight = 1e-12 + outlyingness**4
         if feature.incident and feature.incident != episode:
             weight = 0.0
         judged = sensor.value == sensor.value and out[j, EXPECTED] == out[j, EXPECTED]

@@ -116,8 +116,8 @@ def _forget(cycle: Any) -> None:
 def learn_cycles(cycles: Any, sensor: Any, phase: Any, clock: Any, abnormal_for: float) -> bool:
     """Learn one value, and return whether a cycle came into use or went out of it.
 
-    A short incident is learned too, in case it is a job that returns at the same time. But it must
-    not count against a cycle, nor change which are used: that would change what it is judged by.
+    A short incident is learned too, in case it is a job that returns at the same time. But which
+    cycles are used does not change during one, since it is judged by them.
     """
     switched, value = False, sensor.mean + 100 * bounded(sensor, (sensor.value - sensor.mean) / 100)
     for index in range(CYCLES):
@@ -141,7 +141,9 @@ def learn_cycles(cycles: Any, sensor: Any, phase: Any, clock: Any, abnormal_for:
                 cycle.level_with - cycle.total / cycle.visited if cycle.rows else 0.0
             )
             cycle.visit_rows += 1
-            if not (abnormal_for and cycle.used):
+            # A fault that is far off with the cycle and without says nothing about the cycle.
+            far = (value - cycle.level_without) ** 2 > _SURPRISE**2 * cycle.error_without
+            if not (abnormal_for and cycle.used and far):
                 helps = _helps(cycle, sensor, value, swing, clock.pace)
                 if helps != (cycle.used != 0) and not abnormal_for:
                     switched, cycle.used = True, helps

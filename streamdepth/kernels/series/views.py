@@ -35,6 +35,8 @@ _STEADY_ROWS = 1000
 _FEWEST_LEVEL_ROWS, _FEWEST_JOINT_ROWS = 8, 32
 _STEADY = 0.4  # the most that a steady level varies, over the noise
 _SEVERAL = 0.88  # several features have more chances to be outlying than one
+_MOST_STRETCH = 0.5  # of the similar rows' distance from the mean
+_TOGETHER = 1.5  # features' worth of that distance, from which they move together
 _NARROWEST = 0.5  # the breadth that one feature has alone
 
 
@@ -110,6 +112,27 @@ def _is_compared(feature: Any, ordinary: int) -> bool:
 
 
 @kernel(_nrt=False)
+def _view_similar(neighbours: Any, features: Array, ordinary: int) -> float:
+    """Set each feature's value in the similar rows, and return how far to stretch those outward.
+
+    Sensors that follow one load lie along a line, with few remembered rows at its ends. A row
+    further along it breaks no relation, and is left to the other views.
+    """
+    along = square = most = 0.0
+    for j in range(len(features)):
+        feature, sensor = features[j], features[j].sensor
+        similar = similar_value(neighbours, feature.remembered, sensor.value)
+        feature.levels.similar = np.nan if feature.levels.lag else similar
+        if _is_compared(feature, ordinary):
+            outward = (similar - sensor.mean) / sensor.spread
+            along += outward * (sensor.value - similar) / sensor.spread
+            square += outward * outward
+            most = max(most, outward * outward)
+    together = square > _TOGETHER * most
+    return min(max(along / square, 0.0), _MOST_STRETCH) if together else 0.0
+
+
+@kernel(_nrt=False)
 def assess(shared: Any, features: Array) -> float:
     """The row's outlyingness. Each feature is left with its own."""
     rule, neighbours, ordinary = shared.rule, shared.neighbours, 0
@@ -121,12 +144,13 @@ def assess(shared: Any, features: Array) -> float:
         if _is_compared(features[j], ordinary):
             add_distances(neighbours, features[j].remembered, features[j].sensor)
     find_nearest(neighbours, shared.rows)
+    stretch = _view_similar(neighbours, features, ordinary)
     worst, drift = 0.0, 0.0
     for j in range(len(features)):
         feature, levels = features[j], features[j].levels
-        similar = similar_value(neighbours, feature.remembered, feature.sensor.value)
-        levels.similar = np.nan if levels.lag else similar
-        residual = feature.sensor.value - similar if _is_compared(feature, ordinary) else np.nan
+        levels.similar += stretch * (levels.similar - feature.sensor.mean)
+        compared = _is_compared(feature, ordinary)
+        residual = feature.sensor.value - levels.similar if compared else np.nan
         own = max(
             feature.change,
             _measure(feature, NEIGHBOURS, residual, rule),
@@ -141,12 +165,13 @@ def assess(shared: Any, features: Array) -> float:
 
 
 @kernel(_nrt=False, forceinline=True)
-def _joint_square(feature: Any, view: int, widest: float) -> float:
+def _joint_square(feature: Any, view: int) -> float:
     """A feature's squared standardised residual, limited so that the length shows breadth."""
     direction, sensor = feature.directions[view], feature.sensor
     if feature.unjudged_rows or direction.rows < _FEWEST_JOINT_ROWS:
         return 0.0
     excess = tails.excess(direction, sensor.harmless_rise, sensor.harmless_fall)
+    widest = 5.0 if view == CHANGE else 10.0
     return min(excess * excess / (direction.variance + (0.001 * sensor.spread) ** 2), widest**2)
 
 
@@ -157,11 +182,21 @@ def _breadth(shared: Any, features: Array) -> float:
         joint, weight = shared.joint[view], shared.rule.joint_weights[view]
         square = 0.0
         for j in range(len(features) if weight else 0):
-            square += _joint_square(features[j], view, 5.0 if view == CHANGE else 10.0)
+            square += _joint_square(features[j], view)
         joint.signal = math.sqrt(square) if square else np.nan
         joint.outlyingness = weight * tails.outlyingness(joint, tails.excess(joint, 0.0, np.inf))
         worst = max(worst, joint.outlyingness)
     return worst
+
+
+@kernel(_nrt=False)
+def part_in_relation(shared: Any, feature: Any) -> float:
+    """The feature's part of the joint distance from similar rows, which no one alone may show."""
+    joint = shared.joint[NEIGHBOURS_MEAN]
+    if not joint.outlyingness > 1:
+        return 0.0
+    square = _joint_square(feature, NEIGHBOURS_MEAN)
+    return joint.outlyingness * math.sqrt(square) / joint.signal
 
 
 @kernel(_nrt=False)

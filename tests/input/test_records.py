@@ -128,7 +128,7 @@ def test_a_record_past_a_limit_is_refused(format_1):
     records = [{"a": 1}, {"x" * 1001: 1}, {"a": 1, "b": wide | {"c": wide}}, {"x" * 1000: 2}]
     table = gather(RecordReader(InputOptions(), format_1=format_1).read_in_parts(records))
     assert table.rows == [{"a": 1}, {}, {}, {"x" * 1000: 2}]
-    assert "over 1,000 characters" in table.problems[1]
+    assert "name of 1,001 characters, expected at most 1,000" in table.problems[1]
     assert "over 10,000 fields" in table.problems[2]
 
 

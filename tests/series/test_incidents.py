@@ -208,3 +208,16 @@ def test_a_sensor_that_leaves_a_shared_load_is_blamed_within_its_usual_range(alp
         blamed += [incident.features[0].name for incident in found[:1]]
     assert len(blamed) >= 17
     assert set(blamed) == {1}
+
+
+@pytest.mark.parametrize("step", [9, 30])
+def test_the_budget_is_kept_just_after_a_new_normal(step):
+    rows, runs, false = np.arange(5800), 100, 0
+    demand = 60 - 25 * np.cos(2 * np.pi * rows / DAY)
+    for seed in range(runs):
+        values = demand[:, None] * [1, 0.03, 0.1] + noise(len(rows), 3, seed) * [1.5, 0.04, 0.4]
+        values[5000:, 2] += step
+        verdicts = watch(dict(enumerate(values.T)))
+        assert verdicts.adapted[5000:5300].any()
+        false += len(opened(verdicts, 5300))
+    assert false <= runs * 500 / 2000

@@ -114,6 +114,7 @@ def _enlist(shared: Any, features: Array) -> None:
             feature.incident = newest.episode
             levels = feature.levels
             levels.onset = feature.directions[CHANGE].signal
+            levels.variance_before = feature.sensor.variance
             levels.reached = levels.level + (
                 levels.onset if abs(levels.onset) < OFF_SCALE / 2 else 0
             )
@@ -138,12 +139,14 @@ def _accept(feature: Any) -> None:
     sensor, shift = feature.sensor, feature.levels.reached - feature.levels.level
     if abs(sensor.value) < OFF_SCALE:
         sensor.mean += shift
+        sensor.variance = feature.levels.variance_before  # The step is no part of its spread.
         for index in range(CYCLES):
             cycle = feature.cycles[index]
             cycle.level_with = cycle.level_without = feature.levels.reached
-        # Half of the remembered rows move with it. The others keep the old level as a mode.
-        for slot in range(0, REMEMBERED, 2):
-            feature.remembered[slot] += shift
+        # Three in four remembered rows move with it: with fewer, similar rows lie further off
+        # than the edge allows. The others keep the old level as a mode.
+        for slot in range(REMEMBERED):
+            feature.remembered[slot] += shift if slot % 4 else 0.0
     feature.levels.rows = feature.levels.drift_rows = 0
     feature.unjudged_rows, feature.learnable = RELEARNING_ROWS, False
     tails.restart(feature.directions[DRIFT], RELEARNING_ROWS)

@@ -17,6 +17,7 @@ LEVELS = np.dtype(
         ("raw_level", "f8"),
         ("lag", "f8"),  # by how much the level trails a steady ramp, or 0
         ("before", "f8"),  # the level before the open incident
+        ("variance_before", "f8"),
         ("onset", "f8"),  # the change with which that began
         ("reached", "f8"),  # where the values have been in its latest rows
         ("drift_rows", "i8"),

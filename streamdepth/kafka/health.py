@@ -57,7 +57,11 @@ class HealthCheck:
 
     def _readable_ends(self, numbers: list[int]) -> dict[int, int]:
         self.is_whole()
-        return self._cluster.readable_ends(self._options.input_topic, numbers)
+        # Every leader is asked. A broker that has lost the others still answers for its own
+        # partitions, but can commit no record to them, which would look like a quiet input.
+        topic = self._options.input_topic
+        one_each = {p.leader: p.id for p in self._cluster.partitions(topic) if p.leader >= 0}
+        return self._cluster.readable_ends(topic, {*numbers, *one_each.values()})
 
     def _compare(self, positions: dict[int, int], ends: dict[int, int]) -> None:
         now, before = time.monotonic(), self._behind

@@ -28,7 +28,7 @@ ABLATIONS = {
     "Nothing": {},
     "Cycles": {"cycles": None},
     "Change": {"single": [views.CHANGE], "joint": [views.CHANGE]},
-    "Change over four rows": {"joint": [views.CHANGE_MEAN, views.RAW_CHANGE_MEAN]},
+    "Change over four rows": {"joint": [views.RAW_CHANGE_MEAN]},
     "Similar rows": {
         "single": [views.NEIGHBOURS, views.NEIGHBOURS_MEAN],
         "joint": [views.NEIGHBOURS_MEAN],

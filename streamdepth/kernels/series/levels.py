@@ -23,7 +23,7 @@ LEVELS = np.dtype(
         ("drift_rows", "i8"),
         ("drift", "f8"),  # the level again, but it follows a slow incident
         ("steady", "i8"),  # whether it was, until it last left the noise
-        ("latest", "f8", (3, MEAN_ROWS - 1)),
+        ("latest", "f8", (2, MEAN_ROWS - 1)),
         # Of the present row:
         ("swing", "f8"),
         ("similar", "f8"),  # the neighbours' mean
@@ -45,7 +45,7 @@ def follow_levels(feature: Any, change: Any, drift: Any) -> None:
             start = sensor.mean + bounded(sensor, sensor.value - sensor.mean)
             levels.level, levels.raw_level = start - levels.swing, start
             for at in range(MEAN_ROWS - 1):
-                levels.latest[0, at] = levels.latest[1, at] = 0.0
+                levels.latest[0, at] = 0.0
         levels.rows += 1
         weight = 1 / min(levels.rows, LEVEL_ROWS)
         levels.level = levels.before = _towards(sensor, levels.level, value, weight)

@@ -18,16 +18,15 @@ from streamdepth.kernels.series.neighbours import add_distances, find_nearest, s
 from streamdepth.kernels.series.sensors import OFF_SCALE, wrapped
 
 CHANGE = 0  # from the recent level and the cycles
-CHANGE_MEAN = 1  # the same, over the last few rows
-RAW_CHANGE_MEAN = 2  # from the recent level alone
-NEIGHBOURS = 3  # from the most similar rows
-NEIGHBOURS_MEAN = 4
-DRIFT = 5  # the recent level itself, for a feature that has been steady
-VALUE = 6  # never judged; its edges say how far the feature ranges
-VIEWS = 7
+RAW_CHANGE_MEAN = 1  # from the recent level alone, over the last few rows
+NEIGHBOURS = 2  # from the most similar rows
+NEIGHBOURS_MEAN = 3
+DRIFT = 4  # the recent level itself, for a feature that has been steady
+VALUE = 5  # never judged; its edges say how far the feature ranges
+VIEWS = 6
 # What each view counts for: of one feature, and of all together.
-WEIGHTS = (1.0, 0.0, 0.0, 1.0, 0.75, 0.55, 0.0)
-JOINT_WEIGHTS = (1.0, 1.0, 1.3, 0.0, 1.0, 0.0, 0.0)
+WEIGHTS = (1.0, 0.0, 1.0, 0.75, 0.55, 0.0)
+JOINT_WEIGHTS = (1.0, 1.15, 0.0, 1.0, 0.0, 0.0)
 
 CLEARLY = 2.0  # a feature's outlyingness from which it is surely at fault
 FARTHEST = 1e18  # scores exactly 1
@@ -72,8 +71,7 @@ def _view_changes(feature: Any, shared: Any) -> None:
     change = wrapped(sensor, value - levels.swing - levels.level)
     raw_change = wrapped(sensor, value - levels.raw_level)
     feature.change = _measure(feature, CHANGE, change, rule)
-    feature.directions[CHANGE_MEAN].signal = _recent_mean(levels.latest, 0, change)
-    feature.directions[RAW_CHANGE_MEAN].signal = _recent_mean(levels.latest, 1, raw_change)
+    feature.directions[RAW_CHANGE_MEAN].signal = _recent_mean(levels.latest, 0, raw_change)
     if abs(sensor.value) >= OFF_SCALE and not feature.unjudged_rows:
         feature.change = FARTHEST
 
@@ -154,7 +152,7 @@ def assess(shared: Any, features: Array) -> float:
         own = max(
             feature.change,
             _measure(feature, NEIGHBOURS, residual, rule),
-            _measure(feature, NEIGHBOURS_MEAN, _recent_mean(levels.latest, 2, residual), rule),
+            _measure(feature, NEIGHBOURS_MEAN, _recent_mean(levels.latest, 1, residual), rule),
         )
         worst, drift = max(worst, own), max(drift, feature.directions[DRIFT].outlyingness)
         feature.outlyingness = min(max(own, feature.directions[DRIFT].outlyingness), FARTHEST)
@@ -203,5 +201,5 @@ def part_in_relation(shared: Any, feature: Any) -> float:
 def restart_cycle_views(feature: Any, rows_needed: int) -> None:
     """Residuals from before a cycle was known must not set the edge."""
     feature.levels.rows = feature.levels.drift_rows = 0
-    for view in (CHANGE, CHANGE_MEAN, DRIFT):
+    for view in (CHANGE, DRIFT):
         tails.restart(feature.directions[view], rows_needed)

@@ -33,7 +33,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from streamdepth import DepthDetector
-from streamdepth.kernels.stream.steps import TREND_ROWS
+from streamdepth.detector.kernels.steps import TREND_ROWS
 
 
 class Family(NamedTuple):

@@ -16,8 +16,8 @@ import numpy as np
 from common import normal, seconds, table
 
 from streamdepth import DepthDetector
-from streamdepth.kernels.stream import projection, whitening
-from streamdepth.kernels.stream.lanes import LANES, load, multiply_add, spread, total
+from streamdepth.detector.kernels import projection, whitening
+from streamdepth.jit.lanes import LANES, load, multiply_add, spread, total
 
 HOT = {
     "Scoring": projection.score_rows,

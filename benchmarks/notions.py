@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from streamdepth import DepthDetector
-from streamdepth.model.scorers.notions import NOTIONS
+from streamdepth.detector.scorers.notions import NOTIONS
 from streamdepth.options import Notion
 
 ROWS, NARROW = 3000, 6

@@ -20,7 +20,7 @@ from common import DATA, table
 from random_cut_forest import episodes, run_forest
 
 from streamdepth import SeriesMonitor
-from streamdepth.kernels.series import views
+from streamdepth.series.kernels import views
 
 GRADER = runpy.run_path(str(DATA.parent / "tools" / "grade_series.py"))
 SEEDS, FIRST_ROWS = range(5), 2000

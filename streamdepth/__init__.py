@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from streamdepth.errors import StreamDepthError
 
 if TYPE_CHECKING:
-    from streamdepth.incidents import IncidentEvent
-    from streamdepth.online.detector import DepthDetector
-    from streamdepth.online.keyed import KeyedMonitor
-    from streamdepth.online.monitor import DepthMonitor
-    from streamdepth.online.series import SeriesMonitor
+    from streamdepth.detector.detector import DepthDetector
+    from streamdepth.detector.monitor import DepthMonitor
+    from streamdepth.fleet.keyed import KeyedMonitor
+    from streamdepth.incidents.events import IncidentEvent
     from streamdepth.results import Explanation, Verdict, Verdicts
+    from streamdepth.series.monitor import SeriesMonitor
     from streamdepth.snapshot import load, save
 
 __all__ = [
@@ -30,11 +30,11 @@ __all__ = [
 
 # numba and river take seconds to import, so each name is fetched on first use.
 _HOMES = {
-    "DepthDetector": "online.detector",
-    "DepthMonitor": "online.monitor",
-    "KeyedMonitor": "online.keyed",
-    "SeriesMonitor": "online.series",
-    "IncidentEvent": "incidents",
+    "DepthDetector": "detector.detector",
+    "DepthMonitor": "detector.monitor",
+    "KeyedMonitor": "fleet.keyed",
+    "SeriesMonitor": "series.monitor",
+    "IncidentEvent": "incidents.events",
     "Explanation": "results",
     "Verdict": "results",
     "Verdicts": "results",

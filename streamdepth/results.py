@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from streamdepth.incidents import IncidentEvent
+from streamdepth.incidents.events import IncidentEvent
 
 Array = NDArray[Any]
 _COLUMNS = ("status", "score", "depth", "p_value", "anomaly", "adapted", "episode", "threshold")
@@ -113,8 +113,8 @@ class Verdicts:
     details: dict[int, dict[str, Any]] = field(default_factory=dict)  # what only some rows have
     refused: dict[int, str] = field(default_factory=dict)  # which limit a row was past
     evicted: list[Hashable] = field(default_factory=list)  # keys forgotten to make room
-    # On request, by row and column of the batch: the expected, lowest and highest normal reading.
-    ranges: Array | None = None
+    # On request, by row and column: the lowest normal, the expected and the highest normal reading.
+    bands: Array | None = None
 
     def __len__(self) -> int:
         return len(self.status)

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor, cli
-from tests.online.streams import dicts, eventful, score_then_learn
+from tests.detector.streams import dicts, eventful, score_then_learn
 
 PATH = Path(__file__).parent / "fixtures" / "released.npz"
 CONFIGS = Path(__file__).parent.parent / "configs"

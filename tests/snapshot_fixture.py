@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor, SeriesMonitor, snapshot
-from tests.online.streams import dicts, eventful
+from tests.detector.streams import dicts, eventful
 from tests.series.streams import DAY, clock, daily
 
 FOLDER = Path(__file__).parent / "fixtures"

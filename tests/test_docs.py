@@ -32,8 +32,10 @@ def test_links(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("module", ["detector", "monitor", "keyed", "series"])
+@pytest.mark.parametrize(
+    "module", ["detector.detector", "detector.monitor", "fleet.keyed", "series.monitor"]
+)
 def test_docstring_examples(module):
-    results = doctest.testmod(importlib.import_module(f"streamdepth.online.{module}"))
+    results = doctest.testmod(importlib.import_module(f"streamdepth.{module}"))
     assert results.attempted
     assert not results.failed

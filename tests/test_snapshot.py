@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 import streamdepth
 from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor, StreamDepthError, snapshot
 from streamdepth.snapshot import container
-from tests.online.streams import dicts, eventful, fingerprint, normal, trained
+from tests.detector.streams import dicts, eventful, fingerprint, normal, trained
 from tests.snapshot_fixture import FOLDER, go_on, models, watch
 
 

@@ -8,7 +8,7 @@ is how (0.1, 0.1), (0.2, 0.3) and (0.3, 0.5) count as collinear, although their 
 import numpy as np
 
 from streamdepth.depth.inputs import Floats, Request
-from streamdepth.kernels.batch.basics import Ints, project
+from streamdepth.depth.kernels.basics import Ints, project
 
 ROUNDING = 16 * float(np.finfo(np.float64).eps)
 _FAR = 1e100  # Squares and products of coordinates must not overflow.

@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from streamdepth.depth.cloud import ROUNDING, Cloud, Columns, evenly_scaled, lengths
 from streamdepth.depth.inputs import Floats, Method, Request
+from streamdepth.depth.kernels.angles import planar_simplicial
+from streamdepth.depth.kernels.distances import add_lenses
+from streamdepth.depth.kernels.simplices import add_major_sides, add_simplices, add_volumes
 from streamdepth.depth.scatter import Scatter, full_rank, whitened
 from streamdepth.depth.subsets import subset_mean
-from streamdepth.kernels.batch.angles import planar_simplicial
-from streamdepth.kernels.batch.distances import add_lenses
-from streamdepth.kernels.batch.simplices import add_major_sides, add_simplices, add_volumes
 
 
 def simplicial(

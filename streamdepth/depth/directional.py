@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from streamdepth.depth import exact
 from streamdepth.depth.cloud import Cloud
 from streamdepth.depth.inputs import Floats, Method, Request, one_of
+from streamdepth.depth.kernels import univariate, weighted
 from streamdepth.depth.search import Optimum, Rule, after_sorting, median_gap, scan, search, towards
-from streamdepth.kernels.batch import univariate, weighted
 
 
 class Notion(NamedTuple):

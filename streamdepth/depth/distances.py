@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from streamdepth.depth.cloud import evenly_scaled, product, unit
 from streamdepth.depth.inputs import Floats, Method, Request, one_of
+from streamdepth.depth.kernels.distances import mean_distances, spatial_depths
 from streamdepth.depth.scatter import Scatter, whitened
 from streamdepth.errors import ConfigError
-from streamdepth.kernels.batch.distances import mean_distances, spatial_depths
 
 
 def mahalanobis(

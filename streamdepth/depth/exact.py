@@ -8,12 +8,12 @@ import numpy as np
 from streamdepth.depth.cloud import Cloud, lengths, unit
 from streamdepth.depth.faces import weighted_mean_depth
 from streamdepth.depth.inputs import CHEAP_POINT_SECONDS, Floats, Request, binomial
+from streamdepth.depth.kernels import angles, levels, linear_program, univariate
+from streamdepth.depth.kernels.slabs import critical_slabs
 from streamdepth.depth.planar import corners, sweep_seconds
 from streamdepth.depth.search import Optimum
 from streamdepth.depth.subsets import all_subsets
 from streamdepth.errors import LimitError
-from streamdepth.kernels.batch import angles, levels, linear_program, univariate
-from streamdepth.kernels.batch.slabs import critical_slabs
 
 _MAX_PATTERN_DIMENSIONS = 8
 

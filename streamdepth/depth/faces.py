@@ -8,8 +8,8 @@ import numpy as np
 
 from streamdepth.depth.cloud import lengths, unit
 from streamdepth.depth.inputs import Floats
-from streamdepth.kernels.batch.linear_program import total_weight
-from streamdepth.kernels.batch.weighted import GEOMETRICAL, least_level, level_along
+from streamdepth.depth.kernels.linear_program import total_weight
+from streamdepth.depth.kernels.weighted import GEOMETRICAL, least_level, level_along
 
 _NUDGE = 128.0  # A point is on a face if moving it outwards by this much noise leaves the hull.
 _TILT = 1e-4  # How far a face's normal leans towards the best direction within the face.

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from streamdepth.depth.cloud import Cloud
 from streamdepth.depth.inputs import Floats, Method, Request
-from streamdepth.kernels.batch.basics import Ints
-from streamdepth.kernels.batch.linear_program import count_copies, mark_vertices, total_weights
+from streamdepth.depth.kernels.basics import Ints
+from streamdepth.depth.kernels.linear_program import count_copies, mark_vertices, total_weights
 
 _QHULL_DIMENSIONS = 5  # Above this, there are so many facets that linear programs are faster.
 

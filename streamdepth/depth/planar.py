@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from streamdepth.depth.cloud import Cloud, lengths
 from streamdepth.depth.inputs import Floats
-from streamdepth.kernels.batch.levels import TWO_SIDED, probe_gaps
+from streamdepth.depth.kernels.levels import TWO_SIDED, probe_gaps
 
 _QUARTER_TURN = np.array([[0.0, 1.0], [-1.0, 0.0]])
 _NO_GAP = 1e-13

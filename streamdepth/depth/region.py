@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from streamdepth.depth.arrays import table
 from streamdepth.depth.cloud import Cloud, lengths
 from streamdepth.depth.inputs import MAX_EXACT_SECONDS, Floats
+from streamdepth.depth.kernels.levels import QUANTILE, clip_polygon
 from streamdepth.depth.planar import Corners, corners, sweep_seconds
 from streamdepth.errors import ConfigError, InputError, LimitError
-from streamdepth.kernels.batch.levels import QUANTILE, clip_polygon
 
 _PLACE = "depth.halfspace_region"
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from streamdepth.depth.cloud import Cloud, lengths, product, unit, winsorised
 from streamdepth.depth.inputs import Floats, Request
-from streamdepth.kernels.batch.basics import project
-from streamdepth.kernels.batch.evolution import propose, select
-from streamdepth.kernels.batch.univariate import floored_rule, keep_lowest
+from streamdepth.depth.kernels.basics import project
+from streamdepth.depth.kernels.evolution import propose, select
+from streamdepth.depth.kernels.univariate import floored_rule, keep_lowest
 
 # Overwrites projected points (directions, points) with their depths in projected data.
 Rule = Callable[[Floats, Floats, float, Floats], None]

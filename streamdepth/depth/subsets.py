@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from streamdepth.depth.inputs import Floats, Request, binomial
+from streamdepth.depth.kernels.basics import Ints
+from streamdepth.depth.kernels.subsets import draw_subsets, next_subsets
 from streamdepth.errors import InputError
-from streamdepth.kernels.batch.basics import Ints
-from streamdepth.kernels.batch.subsets import draw_subsets, next_subsets
 
 RANDOM_SUBSETS = 20_000
 # Blocks are summed in order, so a total depends neither on the threads nor on the other points.

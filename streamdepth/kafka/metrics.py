@@ -21,7 +21,7 @@ from prometheus_client import (
 
 from streamdepth.config.kafka import MetricsOptions
 from streamdepth.errors import ConfigError
-from streamdepth.incidents import IncidentEvent
+from streamdepth.incidents.events import IncidentEvent
 from streamdepth.kafka.partition_metrics import PartitionCollector, Standing, count_incidents
 
 logger = logging.getLogger(__name__)

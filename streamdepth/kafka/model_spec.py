@@ -8,7 +8,7 @@ from typing import Self
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError
-from streamdepth.online.keyed import KeyedMonitor
+from streamdepth.fleet.keyed import KeyedMonitor
 from streamdepth.run.fitted import FittedModel
 from streamdepth.run.settings import Settings
 from streamdepth.snapshot import dumps, loads

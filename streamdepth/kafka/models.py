@@ -9,7 +9,7 @@ import msgspec
 
 from streamdepth.batch import Batch
 from streamdepth.config.kafka import KafkaOptions
-from streamdepth.incidents import IncidentEvent
+from streamdepth.incidents.events import IncidentEvent
 from streamdepth.input.pivot import Pivot
 from streamdepth.kafka import checkpoint
 from streamdepth.kafka.checkpoint import Entry, Key, Manifest, StateRecords

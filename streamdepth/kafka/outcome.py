@@ -9,7 +9,7 @@ from confluent_kafka import Message
 
 from streamdepth.batch import Batch
 from streamdepth.config.kafka import KafkaOptions
-from streamdepth.incidents import IncidentEvent
+from streamdepth.incidents.events import IncidentEvent
 from streamdepth.input.values import MAX_KEY_LENGTH
 from streamdepth.kafka.checkpoint import CHUNK_BYTES
 from streamdepth.kafka.transactions import Record

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from streamdepth.incidents import IncidentEvent
+from streamdepth.incidents.events import IncidentEvent
 
 MAX_NAMED_INCIDENTS = 100
 MAX_LABEL_LENGTH = 200

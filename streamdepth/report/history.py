@@ -89,9 +89,9 @@ def _rows(
         "readings": (~np.isnan(values)).astype(np.int32),
         **dict.fromkeys(("low", "high"), values),
     }
-    if verdicts.ranges is not None:
-        for place, name in enumerate(("expected", "floor", "ceiling")):
-            table[name] = cells(verdicts.ranges[:, :, place])
+    if verdicts.bands is not None:
+        for place, name in enumerate(("floor", "expected", "ceiling")):
+            table[name] = cells(verdicts.bands[:, :, place])
     return Bins(table)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from streamdepth.batch import Batch
-from streamdepth.incidents import IncidentEvent
+from streamdepth.incidents.events import IncidentEvent
 from streamdepth.report.incidents import STANDINGS, Incident, Moment, Standing
 from streamdepth.report.keys import KeyCounts
 from streamdepth.results import Verdicts

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from streamdepth.batch import Batch
-from streamdepth.incidents import IncidentEvent
+from streamdepth.incidents.events import IncidentEvent
 from streamdepth.report.wording import EPOCH
 
 Standing = Literal["fault", "outage", "stray"]

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from streamdepth.online.keyed import KeyedMonitor, Monitor
+from streamdepth.fleet.keyed import KeyedMonitor, Monitor
 from streamdepth.report.blind_spots import BlindSpot, blind_spots
 from streamdepth.report.evidence import Evidence
 from streamdepth.report.history import History

@@ -3,8 +3,8 @@
 import numpy as np
 
 from streamdepth.batch import Batch
-from streamdepth.online.keyed import Monitor
-from streamdepth.online.monitor import DepthMonitor, build_monitor
+from streamdepth.detector.monitor import DepthMonitor, build_monitor
+from streamdepth.fleet.keyed import Monitor
 
 
 def compile_kernels(monitor: Monitor) -> None:

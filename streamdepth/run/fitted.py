@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from streamdepth.detector.detector import DepthDetector
 from streamdepth.errors import SnapshotError
-from streamdepth.online.detector import DepthDetector
-from streamdepth.online.keyed import KeyedMonitor, Monitor
+from streamdepth.fleet.keyed import KeyedMonitor, Monitor
 from streamdepth.snapshot import load
 
 

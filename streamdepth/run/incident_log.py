@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from streamdepth.incidents import IncidentEvent
+from streamdepth.incidents.events import IncidentEvent
 from streamdepth.results import Verdicts
 from streamdepth.run.wording import counted, moment, plain
 

@@ -6,9 +6,9 @@ import msgspec
 
 from streamdepth.config.input import InputOptions
 from streamdepth.config.loading import Config
+from streamdepth.detector.monitor import build_monitor
 from streamdepth.errors import ConfigError
-from streamdepth.online.keyed import KeyedMonitor, Monitor
-from streamdepth.online.monitor import build_monitor
+from streamdepth.fleet.keyed import KeyedMonitor, Monitor
 from streamdepth.options import DEFAULT_RATE, DetectorOptions, MonitorOptions, Table
 from streamdepth.series.options import ADJUSTABLE, SeriesOptions
 
@@ -74,7 +74,7 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
     def build_monitor(self) -> Monitor:
         """A monitor that has seen nothing."""
         if self.is_series:
-            from streamdepth.online.series import SeriesMonitor  # Only a run that uses it waits.
+            from streamdepth.series.monitor import SeriesMonitor  # Only a run that uses it waits.
 
             return SeriesMonitor(**vars(self._options("series")))
         return build_monitor(self._options("detector"), self._options("monitor"))

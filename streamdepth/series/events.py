@@ -8,18 +8,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from streamdepth.incidents import BlamedFeature, IncidentEvent, Kind
-from streamdepth.kernels.jit import Array
-from streamdepth.kernels.series.blame import EXPECTED, SHARE
-from streamdepth.kernels.series.incidents import NEW_NORMAL
-from streamdepth.kernels.series.sensors import MISSING, STUCK
-from streamdepth.model.features import as_name
-from streamdepth.model.stage import Stage, State
+from streamdepth.incidents.events import BlamedFeature, IncidentEvent, Kind, Reason
+from streamdepth.jit.compiler import Array
+from streamdepth.monitor.features import as_name
+from streamdepth.monitor.stage import Stage, State
+from streamdepth.monitor.times import as_datetime
+from streamdepth.series.kernels.blame import EXPECTED, SHARE
+from streamdepth.series.kernels.incidents import NEW_NORMAL
+from streamdepth.series.kernels.sensors import MISSING, STUCK
 from streamdepth.series.model import SeriesModel
-from streamdepth.series.times import as_datetime
-from streamdepth.series.wording import counted, lasting, listed, shown, told_apart
-
-Reason = Literal["recovered", "new_normal"]
+from streamdepth.wording import counted, lasting, listed, shown, told_apart
 
 _CRITICAL = 3.0  # the outlyingness of one feature
 _LEAST_SHARE, _MOST_BLAMED = 0.05, 10
@@ -55,6 +53,10 @@ class OpenIncidents(Stage):
     def close_silent(self, now: datetime, reason: Reason) -> IncidentEvent:
         (episode,) = (number for number, event in self.events.items() if event.kind == "silent")
         return self._close(episode, reason, self._model.rows, now)
+
+    def close_all(self, now: datetime | None, reason: Reason) -> list[IncidentEvent]:
+        self._model.forget_incidents()
+        return [self._close(number, reason, self._model.rows, now) for number in list(self.events)]
 
     def _deviations(self, readings: Array, explained: Array) -> list[IncidentEvent]:
         model, events = self._model, []

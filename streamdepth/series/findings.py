@@ -4,10 +4,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import timedelta
 
-from streamdepth.kernels.series.clock import DAY
+from streamdepth.series.kernels.clock import DAY
 from streamdepth.series.model import SeriesModel
 from streamdepth.series.periods import WEEK
-from streamdepth.series.wording import counted, lasting, listed
+from streamdepth.wording import counted, lasting, listed
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from streamdepth.kernels.jit import Array, compiled_for
-from streamdepth.kernels.series import chain, views
-from streamdepth.kernels.series.chain import LONGEST_WARM_UP
-from streamdepth.kernels.series.clock import DAY
-from streamdepth.kernels.series.cycles import CYCLES, HISTORY
-from streamdepth.kernels.series.incidents import RELEARNING_ROWS
-from streamdepth.kernels.series.neighbours import DELAY
-from streamdepth.kernels.series.state import FEATURE, SHARED
-from streamdepth.kernels.stream.alarm import DECISION
-from streamdepth.model.stage import Stage
+from streamdepth.jit.compiler import Array, compiled_for
+from streamdepth.monitor.decision import DECISION
+from streamdepth.monitor.stage import Stage
 from streamdepth.series import periods
+from streamdepth.series.kernels import chain, views
+from streamdepth.series.kernels.chain import LONGEST_WARM_UP
+from streamdepth.series.kernels.clock import DAY
+from streamdepth.series.kernels.cycles import CYCLES, HISTORY
+from streamdepth.series.kernels.incidents import RELEARNING_ROWS
+from streamdepth.series.kernels.neighbours import DELAY
+from streamdepth.series.kernels.state import FEATURE, SHARED
 from streamdepth.series.options import SeriesOptions
 
 

@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 
 from streamdepth.errors import LimitError
-from streamdepth.kernels.jit import Array
-from streamdepth.kernels.series.blame import EXPECTED, SHARE
-from streamdepth.kernels.series.chain import HEALTHY, PEEK, WATCH
-from streamdepth.kernels.stream.alarm import DECISION
-from streamdepth.model import features
-from streamdepth.model.feature_set import FeatureSet
-from streamdepth.model.features import Names
-from streamdepth.model.reader import FeatureReader
-from streamdepth.model.scorers.scales import DistanceScale, score_of
-from streamdepth.model.stage import Stage, State
-from streamdepth.model.writer import VerdictWriter
+from streamdepth.jit.compiler import Array
+from streamdepth.monitor import features
+from streamdepth.monitor.attendance import Attendance
+from streamdepth.monitor.decision import DECISION
+from streamdepth.monitor.feature_set import FeatureSet
+from streamdepth.monitor.features import Names
+from streamdepth.monitor.reader import FeatureReader
+from streamdepth.monitor.scales import DistanceScale, score_of
+from streamdepth.monitor.stage import Stage, State
+from streamdepth.monitor.writer import VerdictWriter
 from streamdepth.results import Verdict, scored
 from streamdepth.series.events import OpenIncidents
+from streamdepth.series.kernels.blame import EXPECTED, SHARE
+from streamdepth.series.kernels.chain import HEALTHY, PEEK, WATCH
 from streamdepth.series.model import SeriesModel, advance
 from streamdepth.series.options import SeriesOptions
-from streamdepth.series.silence import Attendance
 
 MAX_FEATURES = 4096
 SCALE = DistanceScale()
@@ -53,18 +53,18 @@ class SeriesMonitoring(Stage):
 
         for start, rows, times in self._runs(names, values, clock, utc_offsets, refuse):
             index, explained = first + start, np.empty((*rows.shape, 4))
-            decisions, ranges = out.decisions[index:], out.ranges is not None
+            decisions, bands = out.decisions[index:], out.bands is not None
             done = 0
             while done < len(rows):
                 taken, anomalies, blanks, attention = advance()(
-                    *self.model.arrays, rows, *times, decisions, explained, done, WATCH, ranges
+                    *self.model.arrays, rows, *times, decisions, explained, done, WATCH, bands
                 )
                 if anomalies or blanks or attention or not rows.size:
                     part = slice(done, done + taken)
                     self._report(rows[part], explained[part], attention, out, index + done)
                 done += taken
-            if out.ranges is not None:
-                self._write_ranges(names, explained, out, index)
+            if out.bands is not None:
+                self._write_bands(names, explained, out, index)
 
     def learn_healthy(
         self, names: Names, values: Array, clock: Array | None, utc_offsets: Array | None
@@ -173,11 +173,11 @@ class SeriesMonitoring(Stage):
             for event in self.incidents.update(rows[-1], explained[-1]):
                 out.add_event(first + len(rows) - 1, event)
 
-    def _write_ranges(self, names: Names, explained: Array, out: VerdictWriter, first: int) -> None:
-        assert out.ranges is not None
+    def _write_bands(self, names: Names, explained: Array, out: VerdictWriter, first: int) -> None:
+        assert out.bands is not None
         rows = slice(first, first + len(explained))
         explained[np.isnan(out.decisions["outlyingness"][rows])] = np.nan
         for bound in range(3):
-            out.ranges[rows, :, bound] = features.arranged(
+            out.bands[rows, :, bound] = features.arranged(
                 self.model.names, explained[:, :, bound], names
             )

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamdepth.kernels.jit import Array
-from streamdepth.kernels.series.clock import DAY
-from streamdepth.kernels.series.cycles import HISTORY
+from streamdepth.jit.compiler import Array
+from streamdepth.series.kernels.clock import DAY
+from streamdepth.series.kernels.cycles import HISTORY
 
 WEEK = 7 * DAY
 _WIDEST_BIN = 64  # rows

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamdepth.detector.detector import DepthDetector
+from streamdepth.detector.monitor import DepthMonitor
 from streamdepth.errors import SnapshotError
-from streamdepth.model.features import as_name
-from streamdepth.model.monitor import Monitor
-from streamdepth.online.detector import DepthDetector
-from streamdepth.online.keyed import KeyedMonitor
-from streamdepth.online.monitor import DepthMonitor
-from streamdepth.online.series import SeriesMonitor
+from streamdepth.fleet.keyed import KeyedMonitor
+from streamdepth.monitor.features import as_name
+from streamdepth.monitor.protocol import Monitor
+from streamdepth.series.monitor import SeriesMonitor
 from streamdepth.snapshot.container import Description, duration
 
 Model = DepthDetector | Monitor | KeyedMonitor

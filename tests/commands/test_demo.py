@@ -1,7 +1,7 @@
 import re
 
 from streamdepth.cli import main
-from streamdepth.commands.demo_pump import FAULTS, ROWS_A_DAY
+from streamdepth.cli.commands.demo_pump import FAULTS, ROWS_A_DAY
 
 
 def test_the_demo_finds_the_planted_faults_and_the_shuttle_s_anomalies(capsys):

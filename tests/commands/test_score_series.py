@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from streamdepth import DepthMonitor, KeyedMonitor, SeriesMonitor, load
-from streamdepth.files.choosing import ROWS_TO_FIND_A_CLOCK
+from streamdepth.cli.files.choosing import ROWS_TO_FIND_A_CLOCK
 from tests.commands.scoring import as_csv, as_json, interleaved, read_json, score, series, write
 
 FAULT = range(1500, 1530)

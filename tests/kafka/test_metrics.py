@@ -5,7 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from streamdepth.config.kafka import MetricsOptions
 from streamdepth.errors import ConfigError
-from streamdepth.incidents import BlamedFeature, IncidentEvent
+from streamdepth.incidents.events import BlamedFeature, IncidentEvent
 from streamdepth.kafka import metrics as module
 from streamdepth.kafka.metrics import Metrics, serving
 from streamdepth.kafka.partition_metrics import MAX_LABEL_LENGTH, MAX_NAMED_INCIDENTS, OTHERS

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from streamdepth import DepthDetector, DepthMonitor
-from streamdepth.kernels.stream import calibration
+from streamdepth.detector.kernels import calibration
 from tests.kernels import naive
 
 

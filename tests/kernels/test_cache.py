@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from streamdepth.kernels.digest import digest
+from streamdepth.jit.digest import digest
 
 SOURCE = """
 import numpy as np
-from streamdepth.kernels.jit import kernel
-from streamdepth.kernels.stream import window
+from streamdepth.jit.compiler import kernel
+from streamdepth.detector.kernels import window
 
 STEP = 1
 RECORD = np.dtype([("a", "f8")])
@@ -55,7 +55,7 @@ def test_what_an_edit_makes_stale(old, new, stale):
 
 def test_a_constant_of_another_module_counts(monkeypatch):
     before = kernels(SOURCE)
-    monkeypatch.setattr("streamdepth.kernels.stream.window.SLIDING", 5)
+    monkeypatch.setattr("streamdepth.detector.kernels.window.SLIDING", 5)
     assert kernels(SOURCE)["outer"] != before["outer"]
 
 
@@ -74,5 +74,5 @@ def test_the_next_process_uses_the_cache_unless_it_is_stale(tmp_path):
 
 
 def test_kernels_say_why_they_cannot_run_uncompiled(tmp_path):
-    done = python("import streamdepth.kernels.jit", tmp_path, NUMBA_DISABLE_JIT="1")
+    done = python("import streamdepth.jit.compiler", tmp_path, NUMBA_DISABLE_JIT="1")
     assert "exist only in compiled code; unset it" in done.stderr

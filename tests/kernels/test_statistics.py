@@ -5,9 +5,10 @@ import pytest
 from numba import njit
 from numpy.testing import assert_allclose, assert_array_equal
 
-from streamdepth.kernels.stream import context, scaling, sorting, steps, whitening, window
-from streamdepth.kernels.stream.blame import blame
-from streamdepth.kernels.stream.lanes import LANES, new_table, store
+from streamdepth.detector.kernels import context, scaling, steps, whitening, window
+from streamdepth.detector.kernels.blame import blame
+from streamdepth.jit import sorting
+from streamdepth.jit.lanes import LANES, new_table, store
 from tests.kernels import naive
 
 

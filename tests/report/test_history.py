@@ -34,8 +34,8 @@ class Run:
             episode,
             threshold,
         )
-        ranges = values[:, :, None] + [0, -1, 1]
-        verdicts = Verdicts(*columns, details=details, ranges=ranges)
+        bands = values[:, :, None] + [-1, 0, 1]
+        verdicts = Verdicts(*columns, details=details, bands=bands)
         batch = Batch(names, values, keys)
         codes = self.keys.add(batch, verdicts)
         self.incidents.add(self.rows, batch, verdicts)

@@ -5,7 +5,7 @@ import pytest
 from streamdepth import DepthDetector, DepthMonitor, KeyedMonitor
 from streamdepth.batch import Batch
 from streamdepth.run.records import verdict_objects
-from tests.online.streams import dicts, eventful, fingerprint, pieces
+from tests.detector.streams import dicts, eventful, fingerprint, pieces
 
 NAMES = ["b", "c", "a"]
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from streamdepth import SeriesMonitor
-from streamdepth.kernels.series import budget, neighbours, tails
-from streamdepth.kernels.series.state import FEATURE, SHARED
+from streamdepth.series.kernels import budget, neighbours, tails
+from streamdepth.series.kernels.state import FEATURE, SHARED
 from tests.series.streams import DAY, clock, noise, watch
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamdepth.input.csv.decimals import ScannedCells
-from streamdepth.kernels.jit import Array, kernel
+from streamdepth.jit.compiler import Array, kernel
 
 # Up to here the digits and the power of ten are exact, so their quotient is rounded as by `float`.
 _MOST_DIGITS = 15

@@ -1,0 +1,68 @@
+"""Learning a healthy file, and saying which stretches of it did not look so."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from streamdepth.batch import Batch
+from streamdepth.cli.files.choosing import ModelChoice
+from streamdepth.cli.files.terminal import line_width
+from streamdepth.config.loading import Config
+from streamdepth.fleet.keyed import KeyedMonitor
+from streamdepth.results import Verdicts
+from streamdepth.run.episodes import KEPT_EPISODES, describe_episodes
+from streamdepth.run.findings import is_series
+from streamdepth.run.fitted import FittedModel
+from streamdepth.run.settings import Settings
+from streamdepth.run.summary import EPISODES_SHOWN, Summary
+from streamdepth.run.wording import counted
+
+_LASTING_ALERTS = 10  # Healthy rows alert now and then, at the chosen rate, but not in runs.
+_ADVICE = "They were learned as healthy. If one was a real fault, cut it out and fit again."
+
+
+class Fitting:
+    """The `learner` takes every row as healthy. The `observer` judges them as `score` would."""
+
+    def __init__(self, config: Config, fitted: FittedModel | None) -> None:
+        self.learner = ModelChoice(config, fitted)
+        self.labelled_anomalous = 0
+        if fitted and isinstance(fleet := self.learner.model, KeyedMonitor):
+            fleet.max_keys = max(fleet.max_keys, len(fitted.keys))
+            for key, monitor in fitted.keys.items():  # also those that this file lacks
+                fleet[key] = monitor.warm_copy()
+            Settings.of(config, fitted).adjust(fleet)
+        if config.series is not None:  # An observer that may not learn would never leave warm-up.
+            learning = config.series.model_copy(update={"learning": True})
+            config = config.model_copy(update={"series": learning})
+        self.observer = ModelChoice(config, fitted)
+        self.learner.conventions = self.observer.conventions
+
+    def add(self, first_row: int, rows: Batch, verdicts: Verdicts) -> None:
+        """Learn the rows that the observer has just judged."""
+        if rows.labels is not None:
+            self.labelled_anomalous += int(np.count_nonzero(rows.labels == 1))
+        if verdicts.refused:
+            rows = replace(rows, values=rows.values.copy())
+            rows.values[list(verdicts.refused)] = np.nan
+        for part in self.learner.parts(rows):
+            self.learner.model.learn_batch(part)
+
+    def describe(self, summary: Summary) -> list[str]:
+        """The stretches on which the observer raised an alarm."""
+        if not summary.scored:
+            return ["Too few rows to check whether they look healthy"]
+        checked = f" (the {counted(summary.warming, 'row')} of warm-up went unchecked)"
+        checked *= summary.warming > 0
+        if is_series(self.observer.model):
+            found = summary.incidents.describe() if summary.incidents.opened else []
+        else:
+            episodes = summary.episodes.worst(KEPT_EPISODES)
+            lasting = [episode for episode in episodes if episode.alerts >= _LASTING_ALERTS]
+            shown = lasting[:EPISODES_SHOWN]
+            title = f"{counted(len(lasting), 'episode')} of {_LASTING_ALERTS} alerts or more"
+            title += f"; the {len(shown)} worst" * (len(shown) < len(lasting))
+            found = [f"{title}:", *describe_episodes(shown, line_width())] if shown else []
+        if not found:
+            return [f"No stretch looked unhealthy{checked}"]
+        return [f"Some stretches did not look healthy{checked}. Scoring gives", *found, _ADVICE]

@@ -1,0 +1,1 @@
+"""`DepthDetector` and `DepthMonitor`: depth in a window of independent rows."""

@@ -1,0 +1,1 @@
+"""Many keys, with a monitor for each."""

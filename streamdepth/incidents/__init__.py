@@ -1,0 +1,1 @@
+"""Incidents: their events, their log, their ranking and their wording."""

@@ -1,0 +1,1 @@
+"""The compiler's settings, its cache, and vector lanes."""

@@ -1,1 +1,0 @@
-"""The stages that a row passes through, and the chains that join them."""

@@ -1,0 +1,1 @@
+"""What all monitors share: their protocol, features, times and verdicts."""

@@ -1,1 +1,0 @@
-"""The streaming models. Nothing outside this package imports river."""

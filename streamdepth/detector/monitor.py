@@ -4,6 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any, Self
 
+import numpy as np
 from river import base
 
 from streamdepth.batch import Batch
@@ -53,6 +54,7 @@ class DepthMonitor(base.AnomalyFilter):
     """
 
     anomaly_detector: DepthDetector
+    table = "monitor"
     reads_blank_rows = gives_bands = False
     open_incidents: tuple[IncidentEvent, ...] = ()
 
@@ -152,6 +154,14 @@ class DepthMonitor(base.AnomalyFilter):
         twin.restore(self.state())
         twin._chain.begin_anew()
         return twin
+
+    def warm_up_kernels(self) -> None:
+        """Load or compile the kernels that these options need, by running a small twin."""
+        small = {"window_size": 100, "warm_up": 32, "refresh_every": None, "recency": None}
+        detector = self._chain.detection.options.model_copy(update=small)
+        values = np.random.RandomState(0).standard_normal((400, 1))
+        values[-40:] += 1000  # an alarm, so that explanations are compiled too
+        build_monitor(detector, self._chain.options).judge(Batch(["x"], values))
 
     def learn_batch(self, batch: Batch) -> None:
         self._chain.learn_healthy(*features.in_model_order(batch))

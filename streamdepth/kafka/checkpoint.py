@@ -52,11 +52,6 @@ class Manifest(msgspec.Struct, frozen=True):
     max_keys: int | None = None
     last_record: float | None = None  # its timestamp, in Unix seconds
 
-    @property
-    def format(self) -> int:
-        """A partition stays in format 1 while it can, so that it can move back to an old worker."""
-        return 1 if self.first_format == 1 and not self.sections else FORMAT
-
 
 class CommitMetadata(NamedTuple):
     """Rides on each committed offset, and ties it to the checkpoint that it continues."""
@@ -123,12 +118,9 @@ def take(generation: int, name: str, entry: Entry, records: StateRecords) -> byt
 
 def manifest_records(generation: int, manifest: Manifest) -> StateRecords:
     """The records that hold a manifest."""
-    fields = msgspec.structs.asdict(manifest)
-    if manifest.format == 1:
-        fields["recipe"] = fields.pop("settings")
-    entry, records = cut(generation, "manifest", msgspec.json.encode(fields))
+    entry, records = cut(generation, "manifest", msgspec.json.encode(manifest))
     first = next(iter(records))
-    records[first] = _HEADER.pack(_MAGIC, manifest.format, *entry) + records[first]
+    records[first] = _HEADER.pack(_MAGIC, FORMAT, *entry) + records[first]
     return records
 
 

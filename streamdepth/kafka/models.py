@@ -150,7 +150,7 @@ class Models:
         return sections
 
     def _snapshot(self, key: Key) -> bytes:
-        return dumps(self.fleet[key], compatible=self.first_format == 1)
+        return dumps(self.fleet[key])
 
     def _retire(self, name: str) -> None:
         if (entry := self._entries.pop(name, None)) is not None:

@@ -9,7 +9,6 @@ from itertools import product
 import numpy as np
 import pytest
 
-from streamdepth import DepthDetector, DepthMonitor, save
 from streamdepth.kafka import checkpoint
 from streamdepth.kafka.checkpoint import CommitMetadata
 from streamdepth.kafka.errors import StateError
@@ -57,23 +56,6 @@ def test_a_checkpoint_of_each_format_opens_and_goes_on(version, series):
     if series:
         event, expected = json.loads(outcome.incidents[0][1]), json.loads(fixture["incidents"][0])
         assert (event["reason"], event["offset"]) == ("recovered", expected["offset"])
-
-
-def test_a_partition_leaves_format_1_only_when_it_needs_a_section(tmp_path):
-    fixture = state_fixture.read(1)
-    start, committed, _ = fixture["offsets"]
-
-    def rewritten(**kafka):
-        partition = opened(fixture, kafka=kafka)
-        partition.replay(as_messages(fixture["input"], start), committed)
-        records = dict(fixture["records"]) | dict(saved(partition))
-        manifest = checkpoint.read_manifest(1, {k: v for k, v in records.items() if v})
-        return records[MANIFEST][4], manifest.first_format
-
-    monitor = DepthMonitor(DepthDetector(**fixture["detector"]), **fixture["monitor"])
-    save(monitor, tmp_path / "model")
-    assert rewritten() == (1, 1)
-    assert rewritten(initial_model=str(tmp_path / "model")) == (2, 1)
 
 
 def test_absent_fields_have_defaults_and_unknown_ones_are_passed_over(partition):

@@ -1,4 +1,4 @@
-"""The `[kafka]` and `[metrics]` tables."""
+"""The `[kafka]` table."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -143,10 +143,3 @@ class KafkaOptions(Table):
             if roles.setdefault(name, role) != role:
                 raise ValueError(f"{roles[name]} and {role} are both {name!r}, expected two topics")
         return self
-
-
-class MetricsOptions(Table):
-    """Where the service answers Prometheus and health probes."""
-
-    host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
-    port: OrFalse[Annotated[Whole, Field(ge=0, le=65_535)]] = 9464

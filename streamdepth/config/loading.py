@@ -11,7 +11,8 @@ from pydantic import model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from streamdepth.config.input import InputOptions
-from streamdepth.config.kafka import KafkaOptions, MetricsOptions
+from streamdepth.config.kafka import KafkaOptions
+from streamdepth.config.metrics import MetricsOptions
 from streamdepth.config.registry import RegistryOptions
 from streamdepth.errors import ConfigError
 from streamdepth.options import DetectorOptions, MonitorOptions, Table

@@ -13,9 +13,9 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.deadlines import in_background
 from streamdepth.kafka.errors import is_permanent, reason_of
-from streamdepth.kafka.metrics import Metrics
 from streamdepth.kafka.partition import Partition
 from streamdepth.kafka.watchdog import Watchdog
+from streamdepth.service.metrics import Metrics
 
 logger = logging.getLogger(__name__)
 

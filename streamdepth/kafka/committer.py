@@ -9,10 +9,10 @@ from streamdepth.kafka.assignment import Assignment
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.errors import BrokerError
 from streamdepth.kafka.health import HealthCheck
-from streamdepth.kafka.metrics import Metrics
 from streamdepth.kafka.partition import Partition
 from streamdepth.kafka.transactions import TransactionFailed, Transactions, unsaved_stop
 from streamdepth.kafka.watchdog import Cancelled, Watchdog
+from streamdepth.service.metrics import Metrics
 
 logger = logging.getLogger(__name__)
 

@@ -18,12 +18,12 @@ from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.cluster import Cluster
 from streamdepth.kafka.codec import codec_for
 from streamdepth.kafka.deadlines import in_background
-from streamdepth.kafka.metrics import Metrics
 from streamdepth.kafka.model_spec import ModelSpec
 from streamdepth.kafka.starting_point import start_partition
 from streamdepth.kafka.watchdog import Watchdog
 from streamdepth.kafka.worker import Worker
 from streamdepth.run.engine import compile_kernels
+from streamdepth.service.metrics import Metrics
 
 _PARTITIONS = 4  # The embedded cluster makes every topic so.
 _STEPS_AT_ONCE = 60

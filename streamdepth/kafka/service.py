@@ -16,13 +16,14 @@ from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.cluster import Cluster
 from streamdepth.kafka.codec import codec_for
 from streamdepth.kafka.errors import DENIED, BrokerError, code_of
-from streamdepth.kafka.metrics import Metrics, serving
 from streamdepth.kafka.model_spec import ModelSpec
 from streamdepth.kafka.starting_point import start_partition
 from streamdepth.kafka.topics import prepare_topics
 from streamdepth.kafka.watchdog import Cancelled, Watchdog
 from streamdepth.kafka.worker import Worker
 from streamdepth.run.engine import compile_kernels
+from streamdepth.service.metrics import Metrics
+from streamdepth.service.server import serving
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 from confluent_kafka import KafkaException
 
 from streamdepth.kafka.errors import Unavailable, is_permanent, reason_of
-from streamdepth.kafka.metrics import Metrics
+from streamdepth.service.metrics import Metrics
 
 logger = logging.getLogger(__name__)
 

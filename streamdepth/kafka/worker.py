@@ -14,12 +14,12 @@ from streamdepth.kafka.committer import Committer
 from streamdepth.kafka.errors import Unavailable
 from streamdepth.kafka.health import HealthCheck
 from streamdepth.kafka.loader import PartitionLoader
-from streamdepth.kafka.metrics import Metrics
 from streamdepth.kafka.outcome import Outcome
 from streamdepth.kafka.partition import Partition
 from streamdepth.kafka.starting_point import ClusterState
 from streamdepth.kafka.transactions import Record, Transactions
 from streamdepth.kafka.watchdog import Watchdog
+from streamdepth.service.metrics import Metrics
 
 logger = logging.getLogger(__name__)
 

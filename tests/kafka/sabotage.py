@@ -9,7 +9,8 @@ import confluent_kafka
 from confluent_kafka import OFFSET_INVALID, KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient
 
-from streamdepth.kafka import clients, health, metrics, transactions, watchdog
+from streamdepth.kafka import clients, health, transactions, watchdog
+from streamdepth.service import metrics
 
 
 def hurry():

@@ -11,8 +11,8 @@ import pytest
 from streamdepth.config.loading import load_config
 from streamdepth.kafka.assignment import Assignment
 from streamdepth.kafka.clients import Clients
-from streamdepth.kafka.metrics import Metrics
 from streamdepth.kafka.watchdog import Watchdog
+from streamdepth.service.metrics import Metrics
 from tests.kafka.broker import wait_for
 from tests.kafka.launcher import Fault
 from tests.kafka.workload import HALF, PARTITIONS, RECORDS

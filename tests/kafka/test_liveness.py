@@ -17,9 +17,9 @@ from streamdepth.config.loading import load_config
 from streamdepth.kafka import transactions as transactions_module
 from streamdepth.kafka import watchdog as watchdog_module
 from streamdepth.kafka.clients import Clients
-from streamdepth.kafka.metrics import Metrics
 from streamdepth.kafka.transactions import Transactions
 from streamdepth.kafka.watchdog import Watchdog
+from streamdepth.service.metrics import Metrics
 from tests.kafka import sabotage
 from tests.kafka.broker import answers, wait_for
 from tests.kafka.workload import HALF, RECORDS, Input

@@ -1,37 +1,24 @@
-"""Prometheus metrics, and the liveness and readiness probes."""
+"""What a service has done, and how it stands."""
 
-import logging
-import socket
-import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from http import HTTPStatus
-from http.server import ThreadingHTTPServer
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    MetricsHandler,
-    ProcessCollector,
-)
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from streamdepth.config.kafka import MetricsOptions
-from streamdepth.errors import ConfigError
 from streamdepth.incidents.events import IncidentEvent
-from streamdepth.kafka.partition_metrics import PartitionCollector, Standing, count_incidents
-
-logger = logging.getLogger(__name__)
+from streamdepth.service.partitions import PartitionCollector, Standing, count_incidents
+from streamdepth.service.questions import Questions
 
 STALL_SECONDS = 120
 _SLOW_BUCKETS = (0.1, 0.3, 1, 3, 10, 30, 100, 300)
 
 
 class Metrics:
-    """What one worker has done. Counters advance only when a transaction commits."""
+    """Written by the scoring loop, and read by the web server. Counters count what is committed.
+
+    `notes` are sentences for the top of the page, by any name that lets the writer remove one.
+    """
 
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
@@ -42,6 +29,9 @@ class Metrics:
         self.dead_letters = Counter("dead_letters", "Dead letters committed", **own)
         self.late_records = Counter("late_records", "Dead letters of a closed interval", **own)
         self._incidents = Counter("incidents", "Incidents opened", ["kind", "severity"], **own)
+        self._unjudged = Counter("unjudged", "Readings that were not judged", ["reason"], **own)
+        self.annotations = Counter("annotations", "Annotations taken in", ["outcome"], **own)
+        self.checkpoint_bytes = Counter("checkpoint_bytes", "Bytes of checkpoints", **own)
         self.evictions = Counter("evictions", "Models dropped by max_keys", **own)
         self.failed_transactions = Counter("failed_transactions", "Transactions that failed", **own)
         self.batch_seconds = Histogram("batch_seconds", "Time to score and commit a batch", **own)
@@ -53,6 +43,8 @@ class Metrics:
         )
         self._standings: dict[int, Standing] = {}
         self.registry.register(PartitionCollector(self._standings))
+        self.questions = Questions()
+        self.notes: dict[str, str] = {}
         self.ready = False
         Gauge("ready", "1 while /readyz answers 200", **own).set_function(lambda: self.ready)
         self.beat()
@@ -77,6 +69,12 @@ class Metrics:
             if event.event == "opened":
                 self._incidents.labels(event.kind, event.severity).inc()
 
+    def count_unjudged(self, counts: Mapping[str, int]) -> None:
+        """Count readings by the reason that they were not judged, which is one of a few words."""
+        for reason, count in counts.items():
+            if count:
+                self._unjudged.labels(reason).inc(count)
+
     def beat(self) -> None:
         """Note that the worker makes progress."""
         self._last_beat = time.monotonic()
@@ -85,49 +83,3 @@ class Metrics:
     def alive(self) -> bool:
         """Whether the worker has made progress lately."""
         return time.monotonic() - self._last_beat < STALL_SECONDS
-
-
-@contextmanager
-def serving(metrics: Metrics, options: MetricsOptions) -> Iterator[int | None]:
-    """Answer /metrics, /healthz and /readyz for the length of the block. Yields the port."""
-    if options.port is None:
-        yield None
-        return
-    with _bind(metrics, options, options.port) as server:
-        threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
-        logger.info("metrics and probes on %s port %d", options.host, server.server_port)
-        try:
-            yield server.server_port
-        finally:
-            server.shutdown()
-
-
-def _bind(metrics: Metrics, options: MetricsOptions, port: int) -> ThreadingHTTPServer:
-    class Handler(MetricsHandler):
-        registry = metrics.registry
-        timeout = 10
-
-        def do_GET(self) -> None:
-            path = self.path.partition("?")[0]
-            probes = {"/healthz": metrics.alive, "/readyz": metrics.ready}
-            if path == "/metrics":
-                super().do_GET()
-            elif path in probes:
-                self.send_response(200 if probes[path] else HTTPStatus.SERVICE_UNAVAILABLE)
-                self.end_headers()
-            else:
-                self.send_error(HTTPStatus.NOT_FOUND)
-
-    class Server(ThreadingHTTPServer):
-        address_family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
-
-    try:
-        return Server((options.host, port), Handler)
-    except OSError as error:
-        if port and "port" not in options.model_fields_set:
-            # Several workers on one machine cannot share the default port.
-            return _bind(metrics, options, 0)
-        raise ConfigError(
-            f"metrics: cannot listen on {options.host} port {port}: {error.strerror}; "
-            "choose another metrics.host or metrics.port (0 for any free one, false for none)"
-        ) from None

@@ -3,12 +3,13 @@ from datetime import UTC, datetime
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from streamdepth.config.kafka import MetricsOptions
+from streamdepth.config.metrics import MetricsOptions
 from streamdepth.errors import ConfigError
 from streamdepth.incidents.events import BlamedFeature, IncidentEvent
-from streamdepth.kafka import metrics as module
-from streamdepth.kafka.metrics import Metrics, serving
-from streamdepth.kafka.partition_metrics import MAX_LABEL_LENGTH, MAX_NAMED_INCIDENTS, OTHERS
+from streamdepth.service import metrics as module
+from streamdepth.service.metrics import Metrics
+from streamdepth.service.partitions import MAX_LABEL_LENGTH, MAX_NAMED_INCIDENTS, OTHERS
+from streamdepth.service.server import serving
 from tests.kafka.job import get
 
 

@@ -1,0 +1,1 @@
+"""What `consume` and `watch` share: the probes, the metrics and the page."""

@@ -29,6 +29,8 @@ class Config(Table):
     detector: DetectorOptions = DetectorOptions()
     monitor: MonitorOptions = MonitorOptions()
     series: SeriesOptions | None = None
+    # A pattern of keys -> the options in which they differ from `series`. The first match wins.
+    groups: dict[str, SeriesOptions] | None = None
     input: InputOptions = InputOptions()
     kafka: KafkaOptions | None = None
     schema_registry: RegistryOptions | None = None
@@ -37,20 +39,34 @@ class Config(Table):
     @property
     def model(self) -> Literal["series", "depth"] | None:
         """The model that the tables ask for, even empty ones. None leaves the choice open."""
-        if self.series is not None:
+        if self.series is not None or self.groups is not None:
             return "series"
         return "depth" if self.model_fields_set & {"detector", "monitor"} else None
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:
         others = sorted(self.model_fields_set & {"detector", "monitor"})
-        if self.series is not None and others:
+        if self.model == "series" and others:
+            table = "groups" if self.series is None else "series"
             raise ValueError(
-                f"found [series] and [{others[0]}], expected only one: [series] is for "
+                f"found [{table}] and [{others[0]}], expected only one: [{table}] is for "
                 "SeriesMonitor, [detector] and [monitor] are for DepthMonitor; remove the other "
                 "from the file and from the STREAMDEPTH_ environment variables"
             )
         return self
+
+    @model_validator(mode="after")
+    def _groups_agree_with_series(self) -> Self:
+        shared = self.series.model_dump(exclude_unset=True) if self.series else {}
+        for pattern, own in (self.groups or {}).items():
+            SeriesOptions.checked(shared | own.model_dump(exclude_unset=True), f"groups.{pattern}")
+        return self
+
+    @classmethod
+    def _keys_at(cls, path: list[str]) -> list[str]:
+        return (
+            list(SeriesOptions.model_fields) if path[:1] == ["groups"] else super()._keys_at(path)
+        )
 
 
 class _Environment(BaseSettings):

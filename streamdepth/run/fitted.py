@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Hashable
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from streamdepth.detector.detector import DepthDetector
 from streamdepth.errors import SnapshotError
 from streamdepth.fleet.keyed import KeyedMonitor, Monitor
-from streamdepth.snapshot import load
+from streamdepth.snapshot import load, load_conventions
 
 
 def load_monitor(path: str | Path) -> Monitor | KeyedMonitor:
@@ -24,11 +24,12 @@ class FittedModel:
     """Hands out copies of trained monitors, and is itself never changed.
 
     `keys` has the monitors fitted on a key's own rows. `single` is the one that serves any other
-    key: a monitor fitted without keys, or on one key alone.
+    key: a monitor fitted without keys, or on one key alone. `groups` are as in `Settings`.
     """
 
     def __init__(self, model: Monitor | KeyedMonitor, path: Path) -> None:
         self.model, self.path = model, path
+        self.groups: list[tuple[str, dict[str, Any]]] = []
         self.name = f"the fitted model {path}"
         self.keys: dict[Hashable, Monitor] = {}
         self.single: Monitor | None = None
@@ -43,7 +44,9 @@ class FittedModel:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        return cls(load_monitor(path), Path(path))
+        fitted = cls(load_monitor(path), Path(path))
+        fitted.groups = list(map(tuple, load_conventions(fitted.path).get("groups", ())))
+        return fitted
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,8 +1,11 @@
 """Which model a run uses and with which options, and whether stored models agree with that."""
 
+from collections.abc import Hashable
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from streamdepth.config.input import InputOptions
 from streamdepth.config.loading import Config
@@ -10,6 +13,7 @@ from streamdepth.detector.monitor import build_monitor
 from streamdepth.errors import ConfigError
 from streamdepth.fleet.keyed import KeyedMonitor, Monitor
 from streamdepth.options import DEFAULT_RATE, DetectorOptions, MonitorOptions, Table
+from streamdepth.series.monitor import SeriesMonitor
 from streamdepth.series.options import ADJUSTABLE, SeriesOptions
 
 if TYPE_CHECKING:
@@ -28,6 +32,7 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
     """Each option's value, as plain data. Kafka's checkpoints store this, so fields only grow.
 
     `stated` lists the options that the user set, and `named` is whether they chose the model.
+    `groups` has each pattern of keys, with the options in which those differ from `series`.
     """
 
     input: dict[str, Any]
@@ -36,22 +41,33 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
     monitor: dict[str, Any] | None = None
     series: dict[str, Any] | None = None
     named: bool = False
+    groups: list[tuple[str, dict[str, Any]]] = []
 
     @classmethod
     def of(
-        cls, config: Config, fitted: "FittedModel | None" = None, *, clock: bool = False
+        cls, config: Config, fitted: "FittedModel | None" = None, *, in_time: bool = True
     ) -> Self:
-        """What a configuration asks for. `clock` picks `SeriesMonitor` where nothing else picks."""
+        """What a configuration asks for.
+
+        Where neither it nor `fitted` names a model, rows that follow each other `in_time` get
+        `SeriesMonitor`, and others `DepthMonitor`. Rows with a clock, as all of a topic, always do.
+        """
         tables: dict[str, Table] = {"detector": config.detector, "monitor": config.monitor}
-        if config.series is not None or (clock and config.model is None):
+        if config.model == "series" or (in_time and config.model is None):
             tables = {"series": config.series or SeriesOptions()}
         tables["input"] = config.input
         stated = [f"{table}.{name}" for table in tables for name in tables[table].model_fields_set]
-        wanted = cls(stated=sorted(stated), named=config.model is not None, **_plain(tables))
+        groups = [
+            (pattern, options.model_dump(mode="json", exclude_unset=True))
+            for pattern, options in (config.groups or {}).items()
+        ]
+        named = config.model is not None
+        wanted = cls(stated=sorted(stated), named=named, groups=groups, **_plain(tables))
         if fitted is None:
             return wanted
-        inherited = wanted.taking_over(fitted.model, fitted.name)
-        return msgspec.structs.replace(inherited, named=True)
+        if config.groups is None:
+            wanted = replace(wanted, groups=fitted.groups)
+        return replace(wanted.taking_over(fitted.model, fitted.name), named=True)
 
     @property
     def is_series(self) -> bool:
@@ -71,22 +87,31 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
         """How records become features."""
         return InputOptions(**self.input)
 
-    def build_monitor(self) -> Monitor:
-        """A monitor that has seen nothing."""
-        if self.is_series:
-            from streamdepth.series.monitor import SeriesMonitor  # Only a run that uses it waits.
+    @property
+    def context(self) -> list[str]:
+        """The features that are context for any key. A reader must keep their text."""
+        tables = [self.series or {}, *(options for _, options in self.groups)]
+        return list(dict.fromkeys(name for table in tables for name in table.get("context") or ()))
 
-            return SeriesMonitor(**vars(self._options("series")))
+    def group_of(self, key: Hashable) -> str | None:
+        """The first pattern that matches the key."""
+        patterns = () if key is None else (pattern for pattern, _ in self.groups)
+        return next((one for one in patterns if one == key or fnmatchcase(str(key), one)), None)
+
+    def build_monitor(self, key: Hashable = None) -> Monitor:
+        """A monitor that has seen nothing, with the options of the key's group."""
+        if self.is_series:
+            return SeriesMonitor(**vars(self._series_options(key)))
         return build_monitor(self._options("detector"), self._options("monitor"))
 
     def build_fleet(self, max_keys: int, fitted: "FittedModel | None" = None) -> KeyedMonitor:
         """A monitor with no keys yet. Each starts from `fitted`, if that has a model for it."""
         single = fitted.single if fitted else None
+        if single is not None and not self.suits(single):
+            single = None
         template = self.build_monitor() if single is None else single.warm_copy()
         fleet = KeyedMonitor(template, max_keys=max_keys, warm_start=single is not None)
-        if fitted is not None:
-            fleet.starter = fitted.monitor_for
-            self.adjust(fleet)
+        self.govern(fleet, fitted)
         return fleet
 
     def conflicts(self, stored: "Settings") -> list[str]:
@@ -100,14 +125,14 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
         ]
 
     def continuing(self, stored: "Settings") -> "Settings":
-        """The stored settings, with the options that a trained model can change as wanted now."""
+        """The stored settings, with the groups and the adjustable options as wanted now."""
         changes = self._changes(stored)
         changed = _ADJUSTABLE & changes.keys()
-        if stored.series is None or not changed:
+        if stored.series is None or not (changed or self.groups != stored.groups):
             return stored
         series = stored.series | {name.partition(".")[2]: changes[name][1] for name in changed}
         stated = (set(stored.stated) - _ADJUSTABLE) | (set(self.stated) & _ADJUSTABLE)
-        return msgspec.structs.replace(stored, series=series, stated=sorted(stated))
+        return replace(stored, series=series, stated=sorted(stated), groups=self.groups)
 
     def taking_over(self, model: Monitor | KeyedMonitor, name: str) -> Self:
         """The settings with which a saved model goes on. It brings all that is not stated."""
@@ -117,29 +142,44 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
                 f"the configuration disagrees with {name} ({'; '.join(conflicts)}); "
                 "change it back, or start with a new model"
             )
-        return msgspec.structs.replace(self.continuing(stored), stated=self.stated)  # type: ignore[return-value]
+        return replace(self.continuing(stored), stated=self.stated)  # type: ignore[return-value]
 
-    def adjust(self, model: Any) -> None:
-        """Give the adjustable options to a monitor, or to each present and future key of one."""
+    def suits(self, monitor: Monitor, key: Hashable = None) -> bool:
+        """Whether what the monitor has learned holds under the options of the key's group."""
+        return self._differences(monitor, key).keys() <= set(ADJUSTABLE)
+
+    def adjust(self, monitor: Any, key: Hashable = None) -> None:
+        """Give a monitor the options of the key's group that need no new learning."""
+        differences = self._differences(monitor, key)
+        if changes := {name: differences[name] for name in ADJUSTABLE if name in differences}:
+            monitor.adjust(**changes)
+
+    def govern(self, fleet: KeyedMonitor, fitted: "FittedModel | None" = None) -> None:
+        """Give each present and future key of a fleet the options of its group."""
+
+        def start(key: Hashable) -> Monitor:
+            trained = fitted.monitor_for(key) if fitted else None
+            if trained is None and fleet.warm_start:
+                trained = fleet.monitor.warm_copy()
+            if trained is None or not self.suits(trained, key):
+                return self.build_monitor(key)
+            self.adjust(trained, key)
+            return trained
+
+        self.adjust(fleet.monitor)
+        for key in fleet:
+            self.adjust(fleet[key], key)
+        fleet.starter = start if fitted or self.groups else None
+
+    def _differences(self, monitor: Monitor, key: Hashable) -> dict[str, Any]:
         if not self.is_series:
-            return
-        options = self._options("series")
-        wanted = {name: getattr(options, name) for name in ADJUSTABLE}
+            return {}
+        held, wanted = vars(monitor.settings["series"]), vars(self._series_options(key))
+        return {name: value for name, value in wanted.items() if held[name] != value}
 
-        def adjusted(monitor: Any) -> Any:
-            if monitor is not None:
-                held = monitor.settings["series"]
-                if any(getattr(held, name) != value for name, value in wanted.items()):
-                    monitor.adjust(**wanted)
-            return monitor
-
-        if not isinstance(model, KeyedMonitor):
-            adjusted(model)
-            return
-        for monitor in (model.monitor, *(model[key] for key in model)):
-            adjusted(monitor)
-        if start := model.starter:
-            model.starter = lambda key: adjusted(start(key))
+    def _series_options(self, key: Hashable) -> SeriesOptions:
+        own = dict(self.groups).get(self.group_of(key) or "", {})
+        return SeriesOptions(**(self.series or {}) | own)
 
     def _options(self, table: str) -> Any:
         return _TABLES[table](**getattr(self, table) or {})

@@ -84,7 +84,7 @@ def test_defaults_and_the_environment_are_resolved(check, monkeypatch):
     printed = tomllib.loads(check(KAFKA)[1])
     assert printed["kafka"]["bootstrap_servers"] == "localhost:19092"
     assert printed["kafka"]["state_topic"] == "streamdepth-state"
-    assert printed["monitor"]["false_alarm_rate"] == 0.01
+    assert printed["series"]["cycles"] == "auto"
 
 
 def test_secrets_are_masked(check, monkeypatch):
@@ -120,7 +120,7 @@ def test_neither_the_broker_nor_the_token_server_is_called(check):
 
 def test_only_the_tables_of_the_model_in_use_are_printed(check):
     assert tomllib.loads(check("[series]")[1]).keys() & {"series", "detector"} == {"series"}
-    assert "SeriesMonitor on rows with a clock" in check("")[2]
+    assert "each other in time get SeriesMonitor" in check("")[2]
 
 
 def test_files_that_the_client_would_open_need_not_exist(check):

@@ -7,7 +7,7 @@ from streamdepth.run.settings import Settings
 
 
 def settings(clock=False, **tables):
-    return Settings.of(Config(**tables), clock=clock)
+    return Settings.of(Config(**tables), in_time=clock)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_which_model_runs(tmp_path, monkeypatch, text, variable, without_clock, 
     if variable:
         monkeypatch.setenv(f"STREAMDEPTH_{variable}", "1")
     config = load_config(tmp_path / "a.toml")
-    built = [Settings.of(config, clock=clock).build_monitor() for clock in (False, True)]
+    built = [Settings.of(config, in_time=clock).build_monitor() for clock in (False, True)]
     assert [type(monitor).__name__ for monitor in built] == [without_clock, with_clock]
 
 
@@ -67,3 +67,39 @@ def test_stored_state_keeps_its_model_unless_the_other_is_asked_for():
 def test_settings_come_back_equal_from_plain_data():
     stored = settings(series={"settle_after": "12h"}, input={"key": ["plant", "pump"]})
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(stored), type=Settings) == stored
+
+
+def test_a_key_gets_the_options_of_the_first_group_that_matches():
+    groups = {"fan-1": {"seed": 1}, "fan-*": {"seed": 2, "counters": ["turns"]}}
+    grouped = settings(series={"false_incident_every": 900}, groups=groups)
+    fleet = grouped.build_fleet(10)
+    for key in ("fan-1", "fan-2", "pump"):
+        fleet.observe_one(key, {"turns": 1})
+    options = [
+        (one.seed, one.counters, one.false_incident_every) for one in map(fleet.__getitem__, fleet)
+    ]
+    assert options == [(1, None, 900), (2, ["turns"], 900), (0, None, 900)]
+    assert msgspec.msgpack.decode(msgspec.msgpack.encode(grouped), type=Settings) == grouped
+
+
+def test_a_changed_group_is_no_conflict_and_outdates_only_its_own_keys():
+    stored = settings(groups={"fan-*": {"counters": ["turns"]}, "pump-*": {"seed": 1}})
+    wanted = settings(groups={"fan-*": {}, "pump-*": {"seed": 1, "learning": False}})
+    assert wanted.conflicts(stored) == []
+    going_on = wanted.continuing(stored)
+    keys = ("fan-1", "pump-1", "valve")
+    assert [going_on.suits(stored.build_monitor(key), key) for key in keys] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[groups.'fan-*']\nsed = 1", r"groups\.fan-\*\.sed: unknown key, expected .*seed"),
+        ("[groups.a]\n[detector]", r"found \[groups\] and \[detector\]"),
+        ("[series]\nangles = ['x']\n[groups.a]\ncounters = ['x']", "groups.a: .*both counters"),
+    ],
+)
+def test_a_bad_group_is_named(tmp_path, text, message):
+    (tmp_path / "a.toml").write_text(text)
+    with pytest.raises(ConfigError, match=message):
+        load_config(tmp_path / "a.toml")

@@ -8,19 +8,23 @@ import tomli_w
 
 from streamdepth.config.loading import Config, load_config
 
-_MODEL_TABLES = {"detector", "monitor", "series"}
+_MODEL_TABLES = {"detector", "monitor", "series", "groups"}
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Validate the file and the environment, and print every option as TOML. Nothing connects."""
     config = load_config(arguments.file)
     resolved = _model_tables(config) | config.model_dump(mode="json", exclude=_MODEL_TABLES)
-    tables = {
-        name: {key: False if value is None else value for key, value in table.items()}
-        for name, table in resolved.items()
-        if table is not None
-    }
-    sys.stdout.buffer.write(tomli_w.dumps(tables).encode())
+    if config.groups:
+        resolved["groups"] = config.model_dump(mode="json", exclude_unset=True)["groups"]
+    tables = {name: table for name, table in resolved.items() if table is not None}
+    sys.stdout.buffer.write(tomli_w.dumps(_with_false_for_none(tables)).encode())
+
+
+def _with_false_for_none(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_false_for_none(inner) for key, inner in value.items()}
+    return False if value is None else value
 
 
 def _model_tables(config: Config) -> dict[str, Any]:
@@ -30,8 +34,8 @@ def _model_tables(config: Config) -> dict[str, Any]:
     if config.kafka is None:
         if config.model is None:
             print(
-                "No model is named, so `score` and `fit` use SeriesMonitor on rows with a clock, "
-                "and the options below on others.",
+                "No model is named, so rows that follow each other in time get SeriesMonitor with "
+                "the options below, and independent rows get DepthMonitor.",
                 file=sys.stderr,
             )
         return Settings.of(config).tables

@@ -1,4 +1,4 @@
-"""The flags that `score` and `fit` share."""
+"""The flags that the commands which read rows share."""
 
 import argparse
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from streamdepth.config.loading import Config, config_path, load_config
 
 _LISTS = ("features", "ignore")
-_OTHERS = ("key", "time", "label", "pivot", "value", "interval", "encoding")
+_OTHERS = ("key", "time", "label", "pivot", "value", "interval", "encoding", "sheet")
 
 
 def configuration(arguments: argparse.Namespace) -> Config:
@@ -20,7 +20,11 @@ def configuration(arguments: argparse.Namespace) -> Config:
 def files_read(arguments: argparse.Namespace) -> dict[str, Path | None]:
     """The files besides the input that no output may overwrite."""
     config = None if arguments.config is None else config_path(arguments.config)
-    return {"the configuration": config, "the fitted model": path_of(arguments.model)}
+    return {
+        "the configuration": config,
+        "the fitted model": path_of(getattr(arguments, "model", None)),
+        "the annotations": path_of(arguments.annotations),
+    }
 
 
 def path_of(name: str | None) -> Path | None:

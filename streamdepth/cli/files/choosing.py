@@ -36,7 +36,7 @@ class ModelChoice:
         self.fitted, self._config = fitted, config
         self.continues = state if state and state.exists() else None
         self._keyed = config.input.key is not None
-        settings = Settings.of(config, fitted)
+        settings = Settings.of(config, fitted, in_time=False)
         if self.continues:
             self.model = self._stored(settings, self.continues)
         else:
@@ -85,7 +85,7 @@ class ModelChoice:
                     yield rows.head(first)
                     rows = rows.part(first, len(rows.values))
                 self._rows_to_look_at = 0
-                self.model = self._new(Settings.of(self._config, clock=True))
+                self.model = self._new(Settings.of(self._config))
         yield rows
 
     def save(self, path: Path) -> None:
@@ -114,9 +114,11 @@ class ModelChoice:
                 f"{state} was made {made} --key; {remedy} it, "
                 "or give --state another name to start afresh"
             )
-        if self.fitted and isinstance(model, KeyedMonitor):
-            model.starter = self.fitted.monitor_for
-        settings.taking_over(model, f"the snapshot {state}").adjust(model)
+        settings = settings.taking_over(model, f"the snapshot {state}")
+        if isinstance(model, KeyedMonitor):
+            settings.govern(model, self.fitted)
+        else:
+            settings.adjust(model)
         return model
 
 

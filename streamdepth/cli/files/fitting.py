@@ -31,7 +31,7 @@ class Fitting:
             fleet.max_keys = max(fleet.max_keys, len(fitted.keys))
             for key, monitor in fitted.keys.items():  # also those that this file lacks
                 fleet[key] = monitor.warm_copy()
-            Settings.of(config, fitted).adjust(fleet)
+            Settings.of(config, fitted).govern(fleet, fitted)
         if config.series is not None:  # An observer that may not learn would never leave warm-up.
             learning = config.series.model_copy(update={"learning": True})
             config = config.model_copy(update={"series": learning})

@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 
 from streamdepth.batch import Batch
+from streamdepth.incidents.listing import describe_gaps, describe_incidents
+from streamdepth.incidents.log import IncidentLog
 from streamdepth.results import Verdicts
 from streamdepth.run.column_usage import ColumnUsage
-from streamdepth.run.episodes import EpisodeLog, describe_episodes
 from streamdepth.run.findings import alike_keys, is_series, monitors_of
 from streamdepth.run.grading import EventGrades, RowGrades
-from streamdepth.run.incident_log import IncidentLog
 from streamdepth.run.wording import KEYS_SHOWN, counted
-
-EPISODES_SHOWN = 10
 
 
 class Summary:
@@ -28,7 +26,7 @@ class Summary:
         self.first_problem: str | None = None
         self.notes: list[str] = []
         self.columns = ColumnUsage()
-        self.episodes, self.incidents = EpisodeLog(), IncidentLog()
+        self.incidents = IncidentLog()
         self.row_grades = RowGrades() if graded else None
         self.event_grades = EventGrades()
 
@@ -36,10 +34,7 @@ class Summary:
         """Take in the next batch, and whether a `SeriesMonitor` judged it."""
         scored = verdicts.status == "ok"
         self.columns.add(rows)
-        if series:
-            self.incidents.add(self.rows, verdicts)
-        else:
-            self.episodes.add(self.rows, verdicts, rows.keys, rows.times)
+        self.incidents.add(self.rows, rows, verdicts)
         if self.row_grades is not None and rows.labels is not None:
             graded = (rows.labels, verdicts.score, verdicts.anomaly)
             self.row_grades.add(*(column[scored] for column in graded))
@@ -68,24 +63,11 @@ class Summary:
         counts = ", ".join(f"{number:,} {what}" for what, number in parts.items() if number)
         return f"{counted(self.rows, 'row')}{keys}: {counts}"
 
-    def describe_alarms(self, model: Any, width: int) -> list[str]:
-        """The incidents or the episodes, and their grades."""
-        if is_series(model):
-            lines = self.incidents.describe() if self.scored or self.incidents.opened else []
-        else:
-            lines = self._episodes(width) if self.scored else []
+    def describe_alarms(self, model: Any) -> list[str]:
+        """The incidents, the gaps in time that could hide others, and the grades."""
+        lines = describe_incidents(self.incidents) if self.scored or self.incidents.opened else []
+        lines += [f"Not checked: {gap}" for gap in describe_gaps(self.incidents)]
         if self.row_grades is not None:
             lines += self.row_grades.describe()
             lines += self.event_grades.describe("incident" if is_series(model) else "episode")
         return lines
-
-    def _episodes(self, width: int) -> list[str]:
-        if not self.alerts:
-            return ["No alerts"]
-        worst = self.episodes.worst(EPISODES_SHOWN)
-        which = f"; the {len(worst)} worst" if len(worst) < self.episodes.count else ""
-        title = (
-            f"{counted(self.alerts, 'alert')} ({self.alerts / self.scored:.1%} of scored rows) "
-            f"in {counted(self.episodes.count, 'episode')}{which}:"
-        )
-        return [title, *describe_episodes(worst, width)]

@@ -12,9 +12,10 @@ from sklearn.metrics import roc_auc_score
 from streamdepth.batch import Batch
 from streamdepth.cli.commands import demo_pump, shuttle
 from streamdepth.detector.monitor import DepthMonitor
+from streamdepth.incidents.listing import describe_incidents
+from streamdepth.incidents.log import IncidentLog
 from streamdepth.run.engine import compile_kernels
 from streamdepth.run.findings import describe_findings
-from streamdepth.run.incident_log import IncidentLog
 from streamdepth.series.monitor import SeriesMonitor
 
 _TOP_ALERTS = 10
@@ -39,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _show_incidents(monitor: Any, console: Console) -> None:
     rows, log = demo_pump.pump(), IncidentLog()
-    log.add(0, monitor.judge(rows))
+    log.add(0, rows, monitor.judge(rows))
     planted = (
         f"  row {round(day * demo_pump.ROWS_A_DAY)}, {fault}"
         for fault, day in demo_pump.FAULTS.items()
@@ -49,7 +50,7 @@ def _show_incidents(monitor: Any, console: Console) -> None:
         *planted,
         "\nWith no options, it finds:",
         *(f"  {finding}" for finding in describe_findings(monitor)),
-        *log.describe(),
+        *describe_incidents(log),
     ]
     console.print("\n".join(lines) + "\n", soft_wrap=True)
 

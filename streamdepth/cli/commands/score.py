@@ -7,7 +7,7 @@ from pathlib import Path
 from streamdepth.cli.commands.flags import configuration, files_read, path_of
 from streamdepth.cli.files.interrupts import Interrupts
 from streamdepth.cli.files.targets import check_targets
-from streamdepth.cli.files.terminal import line_width, tell
+from streamdepth.cli.files.terminal import tell
 from streamdepth.cli.files.writers import IncidentWriter, VerdictWriter
 from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError, UsageError
@@ -84,7 +84,7 @@ def _score(
                 choice.save(state)
         used = {"scored": summary.scored, "warming": summary.warming}
         notes = [_NO_INCIDENTS] if arguments.incidents and not is_series(choice.model) else []
-        alarms = summary.describe_alarms(choice.model, line_width())
+        alarms = summary.describe_alarms(choice.model)
         tell_summary(scoring, choice, used, alarms, notes)
         if state and useful and stopped:
             tell(f"{state} holds the state after these {counted(summary.rows, 'row')}")

@@ -6,18 +6,15 @@ import numpy as np
 
 from streamdepth.batch import Batch
 from streamdepth.cli.files.choosing import ModelChoice
-from streamdepth.cli.files.terminal import line_width
 from streamdepth.config.loading import Config
 from streamdepth.fleet.keyed import KeyedMonitor
+from streamdepth.incidents.listing import describe_faults
 from streamdepth.results import Verdicts
-from streamdepth.run.episodes import KEPT_EPISODES, describe_episodes
-from streamdepth.run.findings import is_series
 from streamdepth.run.fitted import FittedModel
 from streamdepth.run.settings import Settings
-from streamdepth.run.summary import EPISODES_SHOWN, Summary
+from streamdepth.run.summary import Summary
 from streamdepth.run.wording import counted
 
-_LASTING_ALERTS = 10  # Healthy rows alert now and then, at the chosen rate, but not in runs.
 _ADVICE = "They were learned as healthy. If one was a real fault, cut it out and fit again."
 
 
@@ -54,15 +51,7 @@ class Fitting:
             return ["Too few rows to check whether they look healthy"]
         checked = f" (the {counted(summary.warming, 'row')} of warm-up went unchecked)"
         checked *= summary.warming > 0
-        if is_series(self.observer.model):
-            found = summary.incidents.describe() if summary.incidents.opened else []
-        else:
-            episodes = summary.episodes.worst(KEPT_EPISODES)
-            lasting = [episode for episode in episodes if episode.alerts >= _LASTING_ALERTS]
-            shown = lasting[:EPISODES_SHOWN]
-            title = f"{counted(len(lasting), 'episode')} of {_LASTING_ALERTS} alerts or more"
-            title += f"; the {len(shown)} worst" * (len(shown) < len(lasting))
-            found = [f"{title}:", *describe_episodes(shown, line_width())] if shown else []
+        found = describe_faults(summary.incidents)
         if not found:
             return [f"No stretch looked unhealthy{checked}"]
         return [f"Some stretches did not look healthy{checked}. Scoring gives", *found, _ADVICE]

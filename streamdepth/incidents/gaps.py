@@ -1,0 +1,140 @@
+"""Stretches of time in which keys sent no rows, so that nothing could be checked."""
+
+import heapq
+import math
+from collections import deque
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from streamdepth.incidents.moment import Moment
+
+if TYPE_CHECKING:
+    from streamdepth.batch import Batch
+
+# A gap is this many times a step that is long for its key, so an irregular clock has none.
+_GAP_STEPS, _LONG_STEP_QUANTILE = 5, 0.9
+_STEPS_REMEMBERED, _LEAST_STEPS = 32, 8
+_SAME_GAP = 0.8  # the share of two keys' gaps that must overlap
+_MOST_GAPS, _MOST_KEYS = 10_000, 20_000
+
+
+class KeyGap(NamedTuple):
+    """The time between two rows of a key, which are `start` and `end`."""
+
+    seconds: float
+    key: Hashable
+    start: Moment
+    end: Moment
+
+
+@dataclass(slots=True)
+class _Pace:
+    latest: float
+    utc_offset: float
+    short_step: float = 0.0  # No step up to this can be a gap.
+    steps: deque[float] = field(default_factory=lambda: deque(maxlen=_STEPS_REMEMBERED))
+    gap: KeyGap | None = None  # before the latest row, which may yet prove to have a wrong time
+
+
+class Gaps:
+    """Follows each key's clock, and keeps the longest gaps."""
+
+    def __init__(self) -> None:
+        self._paces: dict[Hashable, _Pace] = {}
+        self._found: list[KeyGap] = []
+
+    @property
+    def keys(self) -> int:
+        """How many keys have a clock."""
+        return len(self._paces)
+
+    def add(self, batch: "Batch") -> None:
+        if batch.clock is None:
+            return
+        offsets = np.zeros(len(batch.clock)) if batch.utc_offsets is None else batch.utc_offsets
+        offsets = np.nan_to_num(offsets)
+        instants = batch.clock - offsets
+        if batch.keys is None and self._is_steady(instants):
+            # Only the latest steps are remembered, so the others need not be looked at.
+            self._paces[None].latest = instants.item(-_STEPS_REMEMBERED - 1)
+            instants, offsets = instants[-_STEPS_REMEMBERED:], offsets[-_STEPS_REMEMBERED:]
+        keys = repeat(None) if batch.keys is None else batch.keys
+        for key, instant, offset in zip(keys, instants.tolist(), offsets.tolist(), strict=False):
+            pace = self._paces.get(key)
+            if pace is None:
+                self._begin(key, instant, offset)
+            elif pace.gap is None and 0 < (step := instant - pace.latest) <= pace.short_step:
+                pace.steps.append(step)
+                pace.latest, pace.utc_offset = instant, offset
+            elif not math.isnan(instant):
+                self._follow(key, pace, instant, offset)
+
+    def of_each_key(self) -> list[KeyGap]:
+        """The longest first."""
+        last = [pace.gap for pace in self._paces.values() if pace.gap]
+        return sorted([*self._found, *last], key=lambda gap: -gap.seconds)
+
+    def _is_steady(self, instants: np.ndarray) -> bool:
+        pace = self._paces.get(None)
+        if pace is None or pace.gap or len(instants) <= _STEPS_REMEMBERED:
+            return False
+        steps = np.diff(instants, prepend=pace.latest)
+        return bool(((steps > 0) & (steps <= pace.short_step)).all())
+
+    def _begin(self, key: Hashable, instant: float, offset: float) -> None:
+        if not math.isnan(instant):
+            if len(self._paces) >= _MOST_KEYS:
+                recent = heapq.nlargest(_MOST_KEYS // 2, self._paces.items(), _latest)
+                self._paces = dict(recent)
+            self._paces[key] = _Pace(instant, offset)
+
+    def _follow(self, key: Hashable, pace: _Pace, instant: float, offset: float) -> None:
+        if (gap := pace.gap) and instant < pace.latest - gap.seconds / 2:
+            pace.latest, pace.gap = pace.latest - gap.seconds, None
+        step = instant - pace.latest
+        if step <= 0:
+            return
+        if pace.gap:
+            self._found.append(pace.gap)
+            pace.gap = None
+            if len(self._found) >= 2 * _MOST_GAPS:
+                self._found = heapq.nlargest(_MOST_GAPS, self._found, lambda gap: gap.seconds)
+        if len(pace.steps) >= _LEAST_STEPS:
+            long_step = sorted(pace.steps)[int(_LONG_STEP_QUANTILE * (len(pace.steps) - 1))]
+            pace.short_step = 2 * long_step
+            if step > _GAP_STEPS * long_step:
+                start = Moment(None, pace.latest + pace.utc_offset, pace.utc_offset)
+                pace.gap = KeyGap(step, key, start, Moment(None, instant + offset, offset))
+        pace.steps.append(step)
+        pace.latest, pace.utc_offset = instant, offset
+
+
+def _latest(entry: tuple[Hashable, _Pace]) -> float:
+    return entry[1].latest
+
+
+def shared_gaps(gaps: list[KeyGap]) -> list[list[KeyGap]]:
+    """Those of several keys at the same time together, with the most time lost first."""
+    groups: list[list[KeyGap]] = []
+    running: list[list[KeyGap]] = []
+    for gap in sorted(gaps, key=_begins):
+        running = [one for one in running if _begins(one[0]) + one[0].seconds > _begins(gap)]
+        same = next((one for one in running if _overlap(one[0], gap) >= _SAME_GAP), None)
+        if same is None:
+            groups.append(same := [])
+            running = [*running[-100:], same]
+        same.append(gap)
+    return sorted(groups, key=lambda group: -sum(gap.seconds for gap in group))
+
+
+def _begins(gap: KeyGap) -> float:
+    return gap.start.instant or 0.0
+
+
+def _overlap(earlier: KeyGap, later: KeyGap) -> float:
+    shared = min(_begins(earlier) + earlier.seconds - _begins(later), later.seconds)
+    return shared / max(earlier.seconds, later.seconds)

@@ -22,10 +22,9 @@ USER 10001
 RUN python -c "import glob; \
 from streamdepth import SeriesMonitor; \
 from streamdepth.config.loading import load_config; \
-from streamdepth.run.engine import compile_kernels; \
 from streamdepth.run.settings import Settings; \
-compile_kernels(SeriesMonitor()); \
-[compile_kernels(Settings.of(load_config(path)).build_monitor()) \
+SeriesMonitor().warm_up_kernels(); \
+[Settings.of(load_config(path)).build_monitor().warm_up_kernels() \
 for path in glob.glob('/etc/streamdepth/*.toml')]"
 
 EXPOSE 9464

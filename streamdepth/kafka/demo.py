@@ -22,7 +22,6 @@ from streamdepth.kafka.model_spec import ModelSpec
 from streamdepth.kafka.starting_point import start_partition
 from streamdepth.kafka.watchdog import Watchdog
 from streamdepth.kafka.worker import Worker
-from streamdepth.run.engine import compile_kernels
 from streamdepth.service.metrics import Metrics
 
 _PARTITIONS = 4  # The embedded cluster makes every topic so.
@@ -67,7 +66,7 @@ def _worker(clients: Clients, stop: threading.Event) -> Worker:
     config = Config.checked({"series": {"false_incident_every": f"{_BUDGET_DAYS}d"}}, "demo")
     options, metrics = clients.options, Metrics()
     spec = ModelSpec.of(config, options)
-    compile_kernels(spec.settings.build_monitor())
+    spec.settings.build_monitor().warm_up_kernels()
     partitions = dict.fromkeys(options.topics.values(), _PARTITIONS)
     start = partial(start_partition, options, spec, codec_for(config))
     watchdog = Watchdog(metrics, clients.scrub)

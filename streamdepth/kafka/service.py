@@ -21,7 +21,6 @@ from streamdepth.kafka.starting_point import start_partition
 from streamdepth.kafka.topics import prepare_topics
 from streamdepth.kafka.watchdog import Cancelled, Watchdog
 from streamdepth.kafka.worker import Worker
-from streamdepth.run.engine import compile_kernels
 from streamdepth.service.metrics import Metrics
 from streamdepth.service.server import serving
 
@@ -48,7 +47,7 @@ def serve(config: Config, options: KafkaOptions, stop: threading.Event) -> None:
             prepare = partial(prepare_topics, cluster, options)
             partitions = watchdog.retrying("prepare the topics", prepare, stop)
             # Before joining: a member that compiles holds up the whole group.
-            compile_kernels(spec.settings.build_monitor())
+            spec.settings.build_monitor().warm_up_kernels()
             gc.freeze()  # Or each batch has the collector walk through all of numba.
             if not stop.is_set():
                 start = partial(start_partition, options, spec, codec)

@@ -51,6 +51,9 @@ class Monitor(Protocol):
     def warm_copy(self) -> "Monitor":
         """A copy of what was learned, with no open alarm and episodes from 1."""
 
+    def warm_up_kernels(self) -> None:
+        """Load or compile the kernels that this monitor's options need."""
+
     def learn_batch(self, batch: Batch) -> None:
         """Learn rows that are known to be healthy."""
 

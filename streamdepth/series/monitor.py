@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Self
 
+import numpy as np
 from river import base
 
 from streamdepth.batch import Batch
@@ -191,6 +192,11 @@ class SeriesMonitor(base.AnomalyDetector):
         twin = self.clone(include_attributes=True)
         twin.chain.begin_anew()
         return twin
+
+    def warm_up_kernels(self) -> None:
+        values = np.random.RandomState(0).standard_normal((400, 1))
+        values[-40:] += 1000
+        self.fresh().judge(Batch(["x"], values, clock=1.7e9 + 300.0 * np.arange(len(values))))
 
     def learn_batch(self, batch: Batch) -> None:
         self.chain.learn_healthy(*features.in_model_order(batch), batch.clock, batch.utc_offsets)

@@ -8,6 +8,7 @@ import uuid
 from pathlib import Path
 from typing import IO, Any
 
+from streamdepth.atomic import replacing
 from streamdepth.errors import SnapshotError
 from streamdepth.snapshot import container, format_1
 from streamdepth.snapshot.container import FORMAT
@@ -37,32 +38,11 @@ def load_conventions(path: Path) -> dict[str, Any]:
 
 
 def _replace(target: str | os.PathLike[str], data: bytes) -> None:
-    path = Path(target).resolve()
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
+        with replacing(Path(target)) as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-        _sync_folder(path.parent)
     except OSError as error:
         raise SnapshotError(f"{target}: cannot be written: {error.strerror}") from error
-    finally:
-        if draft.exists():
-            draft.unlink()
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make a rename survive a power cut, on the systems that let a folder be synced."""
-    with contextlib.suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def load(source: str | os.PathLike[str] | IO[bytes]) -> Any:

@@ -14,9 +14,8 @@ import streamdepth.kafka.service  # noqa: F401
 from streamdepth import DepthMonitor, cli
 from streamdepth.kafka import clients
 from streamdepth.kafka.processor import RecordProcessor
-from streamdepth.run.engine import compile_kernels
 
-compile_kernels(DepthMonitor())
+DepthMonitor().warm_up_kernels()
 
 
 @dataclass

@@ -14,7 +14,6 @@ from streamdepth.cli.commands import demo_pump, shuttle
 from streamdepth.detector.monitor import DepthMonitor
 from streamdepth.incidents.listing import describe_incidents
 from streamdepth.incidents.log import IncidentLog
-from streamdepth.run.engine import compile_kernels
 from streamdepth.run.findings import describe_findings
 from streamdepth.series.monitor import SeriesMonitor
 
@@ -28,13 +27,13 @@ def run(arguments: argparse.Namespace) -> None:
         from streamdepth.kafka import demo
 
         with Console(stderr=True).status(_LOADING):
-            compile_kernels(SeriesMonitor())
+            SeriesMonitor().warm_up_kernels()
         demo.run()
         return
     console = Console(highlight=False, markup=False)
     for monitor, show in ((SeriesMonitor(), _show_incidents), (DepthMonitor(), _show_alerts)):
         with Console(stderr=True).status(_LOADING):
-            compile_kernels(monitor)
+            monitor.warm_up_kernels()
         show(monitor, console)
 
 

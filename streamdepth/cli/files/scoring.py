@@ -18,7 +18,6 @@ from streamdepth.input.names import quoted
 from streamdepth.input.reading import read_rows
 from streamdepth.input.source import Source
 from streamdepth.results import Verdicts
-from streamdepth.run.engine import compile_kernels
 from streamdepth.run.findings import is_series
 from streamdepth.run.summary import Summary
 
@@ -84,7 +83,7 @@ class Scoring:
     def _compile(self, rows: Batch) -> None:
         if self._compiled is not self.choice.monitor and not np.isnan(rows.values).all():
             self._compiled = self.choice.monitor
-            compile_kernels(self._compiled)
+            self._compiled.warm_up_kernels()
             gc.freeze()  # Or each batch has the collector walk through all of numba.
 
     def _add(self, rows: Batch) -> None:

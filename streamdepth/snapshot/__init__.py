@@ -1,10 +1,7 @@
 """Snapshots: a model as plain versioned data."""
 
-import contextlib
 import io
 import os
-import shutil
-import uuid
 from pathlib import Path
 from typing import IO, Any
 

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+BY_ROW = ("values", "keys", "times", "clock", "utc_offsets", "labels", "lines", "numbers")
+
 
 @dataclass
 class Batch:
@@ -26,11 +28,18 @@ class Batch:
     # column -> the position and the text of its first cell that was passed over as not a number
     texts: dict[str, tuple[int, str]] = field(default_factory=dict)
     lines: Sequence[int] | None = None  # where each row starts, for a text file
+    numbers: Sequence[int] | None = None  # each row's place in the input, if that was sorted
+    states: dict[float, str] = field(default_factory=dict)  # a state's code -> its text
+
+    def row_numbers(self, first_row: int) -> Sequence[int]:
+        """The rows' places in the input, given how many rows were judged before them."""
+        if self.numbers is None:
+            return range(first_row, first_row + len(self.values))
+        return self.numbers
 
     def part(self, start: int, stop: int) -> "Batch":
         """The rows from `start` up to `stop`."""
-        columns = ("values", "keys", "times", "clock", "utc_offsets", "labels", "lines")
-        whole = {name: getattr(self, name) for name in columns}
+        whole = {name: getattr(self, name) for name in BY_ROW}
         return replace(
             self,
             problems={at - start: why for at, why in self.problems.items() if start <= at < stop},

@@ -74,6 +74,7 @@ class InputOptions(Table):
     key: OrFalse[Columns] = None
     time: OrFalse[str] = None
     label: OrFalse[str] = None
+    sheet: OrFalse[str] = None
     encoding: Annotated[str, AfterValidator(_text_encoding)] = "utf-8"
     delimiter: OrFalse[Annotated[str, AfterValidator(_delimiter)]] = None
     decimal: OrFalse[Literal[".", ","]] = None

@@ -1,13 +1,15 @@
 """What a restored model knows of its input: the columns, their units and the order of dates."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from streamdepth.batch import Batch
 from streamdepth.input.clock.texts import Order
+from streamdepth.input.pivot import Pivot
 
 NOT_IN_SNAPSHOT = "not in the snapshot"
 
@@ -19,6 +21,14 @@ class Conventions:
     # Column -> tag, or None without a pivot -> the unit that its readings are converted to.
     units: dict[str, dict[str | None, str]] = field(default_factory=dict)
     date_order: Order | None = None
+    # Each key's unfinished row and carried readings, where the next input continues this one.
+    open_rows: Sequence[tuple[Any, Any]] = ()
+    pivot: Pivot | None = None  # has them instead, once an input is being read
+
+    def stored(self) -> dict[str, Any]:
+        """As plain data, which the constructor takes back."""
+        open_rows = self.open_rows if self.pivot is None else self.pivot.state()
+        return {"units": self.units, "date_order": self.date_order, "open_rows": open_rows}
 
 
 def as_in_snapshot(batches: Iterable[Batch], features: frozenset[str]) -> Iterator[Batch]:

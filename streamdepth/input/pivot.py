@@ -14,6 +14,7 @@ import numpy as np
 
 from streamdepth.batch import Batch
 from streamdepth.config.input import InputOptions
+from streamdepth.input.account import Reason
 from streamdepth.input.context import RecordBatch
 from streamdepth.input.long.intervals import MAX_SENSORS, OpenInterval, Row, Timing
 from streamdepth.input.long.readings import Record, RecordNamer
@@ -32,6 +33,17 @@ class Pivoted:
     late: list[int] = field(default_factory=list)
     clashes: list[int] = field(default_factory=list)  # a second value for a sensor and instant
     evicted: list[Hashable] = field(default_factory=list)
+    no_room: list[int] = field(default_factory=list)  # those of `problems` with one key too many
+    resent: list[int] = field(default_factory=list)
+
+    def unjudged(self) -> dict[str, int]:
+        """How many records gave no row and are no `problems`, by a label for the reason."""
+        fates = {
+            Reason.LATE: self.late,
+            Reason.DISPLACED: self.clashes,
+            Reason.ALREADY_SEEN: self.resent,
+        }
+        return {why.name.lower(): len(records) for why, records in fates.items() if records}
 
     @property
     def parts(self) -> list[tuple[Batch, list[int]]]:
@@ -42,7 +54,13 @@ class Pivoted:
 class Pivot:
     """A key's row is finished by its first record of a later interval."""
 
-    def __init__(self, options: InputOptions, max_keys: int = sys.maxsize) -> None:
+    def __init__(
+        self,
+        options: InputOptions,
+        max_keys: int = sys.maxsize,
+        *,
+        counters: Sequence[str] = (),
+    ) -> None:
         self.namer, self.timing = RecordNamer(options), Timing.of(options)
         self._max_keys = max_keys
         self._intervals: OrderedDict[Hashable, OpenInterval] = OrderedDict()
@@ -82,6 +100,10 @@ class Pivot:
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._intervals
+
+    def state(self) -> list[tuple[Hashable, dict[str, Any]]]:
+        """Each key with its `dump`."""
+        return [(key, self.dump(key)) for key in self._intervals]
 
     def dump(self, key: Hashable) -> dict[str, Any]:
         """The key's half-filled row and carried readings, as plain data."""

@@ -1,6 +1,6 @@
 """Any input as batches of rows. The content says what the format is, so a pipe reads the same."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from itertools import chain, islice
@@ -28,6 +28,11 @@ def read_rows(
     options: InputOptions,
     learned: frozenset[str] = frozenset(),
     conventions: Conventions | None = None,
+    *,
+    context: Sequence[str] = (),
+    counters: Sequence[str] = (),
+    continued: bool = False,
+    sort: bool = True,
 ) -> Iterator[Batch]:
     """Batches of the rows that have arrived. None is empty, and errors name the source.
 

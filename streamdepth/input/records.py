@@ -41,19 +41,24 @@ def decode(text: str | bytes) -> object:
 
 
 class RecordReader:
-    """Reads decoded JSON values. Without a file's `context`, no record bears on another.
+    """Reads decoded JSON values. Without a `file`, no record bears on another.
 
     With `format_1`, names match exactly and ON and OFF are text, as when that state was written.
     """
 
     def __init__(
-        self, options: InputOptions, context: ReadContext | None = None, format_1: bool = False
+        self,
+        options: InputOptions,
+        file: ReadContext | None = None,
+        format_1: bool = False,
+        *,
+        context: Sequence[str] = (),
     ) -> None:
-        if context is None:
+        if file is None:
             clock = ClockReader(DateOrder(options.day_first, independent=True), independent=True)
             clock.columns = [options.time] if options.time else []
-            context = ReadContext(options, frozenset(), clock)
-        self._context, self._rules = context, FieldRules(options, context.learned, format_1)
+            file = ReadContext(options, frozenset(), clock)
+        self._context, self._rules = file, FieldRules(options, file.learned, format_1)
 
     def notes(self) -> list[str]:
         """What the user should know about the records so far."""

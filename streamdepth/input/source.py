@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from typing import cast
 
 from streamdepth.errors import InputError, LimitError
+from streamdepth.input.account import Account, Reason
 
 MAX_LINE_LENGTH = 2**20
 ENCODING_HINT = "name the file's encoding with --encoding, such as cp1252 or utf-16"
@@ -24,6 +25,10 @@ _FOREIGN = {
     b"\xfd7zX": "xz data; unpack it into a pipe with xzcat",
     b"\x28\xb5\x2f\xfd": "Zstandard data; unpack it into a pipe with zstdcat",
 }
+
+
+class _StoppedError(Exception):
+    """Breaks off the wait for a pipe."""
 
 
 class Source:
@@ -42,7 +47,18 @@ class Source:
         self.read_as: str | None = None  # What had to be detected, for the user to check.
         self.decimal: str | None = None
         self.notes: Callable[[], list[str]] = list  # Sentences on what was read so far.
+        self.account = Account()
+        # Text columns with few values that were left out, each with its values so far.
+        self.state_columns: Callable[[], dict[str, list[str]]] = dict
+        self.stopped = self._waiting = False
         self._start = stream.tell() if regular else 0
+
+    def stop(self) -> None:
+        """For a signal's handler: end the input here, so that the readers finish what they hold."""
+        self.stopped = True
+        if self._waiting:
+            self._waiting = False
+            raise _StoppedError
 
     def rewind(self) -> None:
         """Go back to the start of a file."""
@@ -50,7 +66,17 @@ class Source:
 
     def starts_with(self, mark: bytes) -> bool:
         """Look at the first bytes without using them up."""
-        return self.stream.peek(len(mark)).startswith(mark)
+        return self._wait_for(self.stream.peek, len(mark)).startswith(mark)
+
+    def _wait_for(self, read: Callable[[int], bytes], size: int) -> bytes:
+        try:
+            self._waiting = True
+            try:
+                return b"" if self.stopped else read(size)
+            finally:
+                self._waiting = False
+        except _StoppedError:
+            return b""
 
     def blocks(self, encoding: str) -> Iterator[list[str]]:
         """Lines without their ends, as many at a time as have arrived.
@@ -62,6 +88,9 @@ class Source:
         )
         unfinished, lines_read = "", 0
         for chunk in self._chunks():
+            if self.stopped and not chunk:
+                self.account.pass_over(Reason.CUT_SHORT, bool(unfinished) and self.size is None)
+                return
             try:
                 text = unfinished + decoder.decode(chunk, final=not chunk)
             except UnicodeError:
@@ -88,13 +117,13 @@ class Source:
         # No text starts with gzip's first byte, and a pipe may not have sent the second yet.
         reader = gzip.GzipFile(fileobj=self.stream) if self.starts_with(b"\x1f") else self.stream
         try:
-            chunk = reader.read1(_READ_SIZE)
+            chunk = self._wait_for(reader.read1, _READ_SIZE)
             while chunk:
                 if self.size:
                     self.share_read = self.stream.tell() / self.size
                 yield chunk
                 asked = time.monotonic()
-                chunk = reader.read1(_READ_SIZE)
+                chunk = self._wait_for(reader.read1, _READ_SIZE)
                 if self.size is None:
                     self.seconds_waited += time.monotonic() - asked
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:

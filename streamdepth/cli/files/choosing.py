@@ -1,7 +1,6 @@
 """The model of a run: a stored one, a fitted one, or a new one of the kind that suits the rows."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +88,7 @@ class ModelChoice:
         yield rows
 
     def save(self, path: Path) -> None:
-        save_with_conventions(self.model, path, asdict(self.conventions))
+        save_with_conventions(self.model, path, self.conventions.stored())
 
     def _new(self, settings: Settings) -> Monitor | KeyedMonitor:
         fitted = self.fitted

@@ -19,6 +19,7 @@ import msgspec
 
 from streamdepth.errors import SnapshotError
 from streamdepth.run.settings import Settings
+from streamdepth.snapshot import container, loads
 
 FORMAT = 2
 CHUNK_BYTES = 900_000
@@ -30,6 +31,16 @@ _HEADER = struct.Struct("<4sHII")  # magic, format, chunks, checksum
 _MAGIC = b"SDKM"
 _GENERATION = re.compile(rb"streamdepth/(\d{1,10})/")
 _METADATA = re.compile(r"streamdepth/(\d+)/(\d+)/(\d+)(?:/([0-9a-f:,]+))?")
+
+
+class NewerFormatError(SnapshotError):
+    """A later release wrote the checkpoint, or a model in it."""
+
+    def __init__(self, what: str, found: int, newest: int) -> None:
+        super().__init__(
+            f"{what} has format {found}, from a newer release, but this one reads formats 1 to "
+            f"{newest}"
+        )
 
 
 class Entry(NamedTuple):
@@ -116,6 +127,14 @@ def take(generation: int, name: str, entry: Entry, records: StateRecords) -> byt
     return data
 
 
+def load_model(snapshot: bytes) -> Any:
+    """The model in a snapshot that `take` has returned."""
+    version = container.HEADER.unpack_from(snapshot)[1]
+    if version > container.FORMAT:
+        raise NewerFormatError("a model in it", version, container.FORMAT)
+    return loads(snapshot)
+
+
 def manifest_records(generation: int, manifest: Manifest) -> StateRecords:
     """The records that hold a manifest."""
     entry, records = cut(generation, "manifest", msgspec.json.encode(manifest))
@@ -134,9 +153,7 @@ def read_manifest(generation: int, records: StateRecords) -> Manifest:
         raise SnapshotError("the manifest is damaged")
     _, version, chunks, checksum = _HEADER.unpack_from(head)
     if version > FORMAT:
-        raise SnapshotError(
-            f"found format {version}, from a newer release, expected at most {FORMAT}; upgrade"
-        )
+        raise NewerFormatError("its manifest", version, FORMAT)
     keys = record_keys(generation, "manifest", min(chunks, len(records)))
     text = b"".join(records.get(key, b"") for key in keys)[_HEADER.size :]
     if version < 1 or zlib.crc32(text) != checksum:

@@ -2,6 +2,7 @@
 
 from confluent_kafka import KafkaError, KafkaException
 
+from streamdepth.config.kafka import KafkaOptions
 from streamdepth.errors import StreamDepthError, UsageError
 
 DENIED = {
@@ -71,4 +72,12 @@ def accept_gap(generation: int) -> str:
     return (
         "to keep the models and accept the gap, stop the workers and reset the group's offsets "
         f"(kafka-consumer-groups.sh --reset-offsets --to-current), or {start_afresh(generation)}"
+    )
+
+
+def repartitioned(options: KafkaOptions, before: int, now: int) -> StateError:
+    """The error for an input topic that has gained partitions."""
+    return StateError(
+        f"topic {options.input_topic!r}: found {now} partitions, expected {before}, so keys have "
+        f"moved away from their models; {start_afresh(options.generation)}"
     )

@@ -8,7 +8,13 @@ from confluent_kafka import KafkaException
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.kafka.cluster import Cluster
 from streamdepth.kafka.deadlines import in_background
-from streamdepth.kafka.errors import BrokerError, Unavailable, is_permanent, reason_of
+from streamdepth.kafka.errors import (
+    BrokerError,
+    Unavailable,
+    is_permanent,
+    reason_of,
+    repartitioned,
+)
 from streamdepth.kafka.watchdog import Watchdog
 
 CHECK_SECONDS = 5
@@ -19,7 +25,10 @@ READ_PATIENCE_SECONDS = 15
 class HealthCheck:
     """Tells a quiet input from one that cannot be read, and an outage from a deleted topic."""
 
-    def __init__(self, cluster: Cluster, options: KafkaOptions, watchdog: Watchdog) -> None:
+    def __init__(
+        self, cluster: Cluster, options: KafkaOptions, partitions: int, watchdog: Watchdog
+    ) -> None:
+        self._partitions = partitions
         self.caught_up = False
         self._cluster = cluster
         self._options = options
@@ -55,8 +64,15 @@ class HealthCheck:
             whole &= all(p.leader >= 0 and len(p.isrs) == len(p.replicas) for p in partitions)
         return whole
 
+    def require_same_partitions(self) -> None:
+        """Refuse an input that has gained partitions. The group hears of them minutes later."""
+        found = len(self._cluster.partitions(self._options.input_topic))
+        if found > self._partitions:
+            raise repartitioned(self._options, self._partitions, found)
+
     def _readable_ends(self, numbers: list[int]) -> dict[int, int]:
         self.is_whole()
+        self.require_same_partitions()
         # Every leader is asked. A broker that has lost the others still answers for its own
         # partitions, but can commit no record to them, which would look like a quiet input.
         topic = self._options.input_topic

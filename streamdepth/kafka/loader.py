@@ -11,9 +11,9 @@ from streamdepth.kafka.checkpoint import CommitMetadata, StateRecords
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.cluster import CALL_SECONDS, Cluster
 from streamdepth.kafka.deadlines import in_background, within
-from streamdepth.kafka.errors import StateError, Unavailable, code_of
+from streamdepth.kafka.errors import StateError, Unavailable, code_of, repartitioned
 from streamdepth.kafka.partition import Commit, Partition
-from streamdepth.kafka.starting_point import ClusterState, repartitioned
+from streamdepth.kafka.starting_point import ClusterState
 from streamdepth.kafka.watchdog import Cancelled, Watchdog
 
 logger = logging.getLogger(__name__)

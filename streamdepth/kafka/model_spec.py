@@ -9,9 +9,10 @@ from streamdepth.config.kafka import KafkaOptions
 from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError
 from streamdepth.fleet.keyed import KeyedMonitor
+from streamdepth.kafka.checkpoint import load_model
 from streamdepth.run.fitted import FittedModel
 from streamdepth.run.settings import Settings
-from streamdepth.snapshot import dumps, loads
+from streamdepth.snapshot import dumps
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ class InitialModel:
 
     @classmethod
     def from_snapshot(cls, snapshot: bytes) -> Self:
-        return cls(snapshot, FittedModel(loads(snapshot), Path("in the checkpoint")))
+        return cls(snapshot, FittedModel(load_model(snapshot), Path("in the checkpoint")))
 
 
 @dataclass(frozen=True)
@@ -47,18 +48,17 @@ class ModelSpec:
 
     @classmethod
     def of(cls, config: Config, options: KafkaOptions) -> Self:
-        """What the configuration asks for."""
-        if options.initial_model is None:
-            return cls(Settings.of(config), options.max_keys)
-        path = Path(options.initial_model)
-        if not path.exists():
+        """What the configuration asks for. Records have timestamps, so there is always a clock."""
+        path = None if options.initial_model is None else Path(options.initial_model)
+        initial = InitialModel.from_file(path) if path and path.exists() else None
+        absent_file = None if initial else path
+        if absent_file:
             logger.warning(
                 "kafka.initial_model: found no file %s, so only a copy in a checkpoint can serve",
                 path,
             )
-            return cls(Settings.of(config), options.max_keys, absent_file=path)
-        initial = InitialModel.from_file(path)
-        return cls(Settings.of(config, initial.fitted), options.max_keys, initial)
+        settings = Settings.of(config, initial.fitted if initial else None)
+        return cls(settings, options.max_keys, initial, absent_file)
 
     def build_fleet(self) -> KeyedMonitor:
         """A monitor with no keys yet."""

@@ -15,7 +15,7 @@ from streamdepth.kafka import checkpoint
 from streamdepth.kafka.checkpoint import Entry, Key, Manifest, StateRecords
 from streamdepth.kafka.model_spec import InitialModel, ModelSpec
 from streamdepth.results import Verdicts
-from streamdepth.snapshot import dumps, loads
+from streamdepth.snapshot import dumps
 
 _INITIAL_MODEL, _INTERVALS = "initial_model", "intervals"
 
@@ -57,7 +57,7 @@ class Models:
         spec = ModelSpec(manifest.settings, manifest.max_keys or wanted.max_keys, initial)
         models = cls(options, spec)
         for key, _ in manifest.models:
-            models.fleet[key] = loads(take(checkpoint.model_name(key)))
+            models.fleet[key] = checkpoint.load_model(take(checkpoint.model_name(key)))
         if intervals := sections.get(_INTERVALS):
             models.pivot = models._pivot_with(msgspec.msgpack.decode(intervals))
         models.first_format, models.last_record = manifest.first_format, manifest.last_record

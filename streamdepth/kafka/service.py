@@ -33,13 +33,13 @@ def serve(config: Config, options: KafkaOptions, stop: threading.Event) -> None:
     spec, codec = ModelSpec.of(config, options), codec_for(config)
     if spec.settings.is_series and options.incident_topic is None:
         logger.info("incidents show only in the metrics, as kafka.incident_topic is not set")
-    elif options.incident_topic and not (spec.settings.is_series or spec.absent_file):
-        logger.warning("kafka.incident_topic: DepthMonitor has no incidents; add a [series] table")
+    elif options.incident_topic and not spec.settings.is_series:
+        logger.warning("kafka.incident_topic: only SeriesMonitor has incidents, so it stays empty")
     metrics, clients = Metrics(), Clients(options)
     watchdog = Watchdog(metrics, clients.scrub)
     try:
         with (
-            serving(metrics, config.metrics),
+            serving(metrics, config.metrics, f"Kafka topic {options.input_topic}"),
             watchdog.running(),
             closing(Cluster(clients)) as cluster,
             suppress(Cancelled),

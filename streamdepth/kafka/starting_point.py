@@ -5,14 +5,22 @@ from dataclasses import dataclass
 
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.errors import SnapshotError
-from streamdepth.kafka.checkpoint import Manifest, StateRecords, generation_of, read_manifest
+from streamdepth.kafka.checkpoint import (
+    Manifest,
+    NewerFormatError,
+    StateRecords,
+    generation_of,
+    read_manifest,
+)
 from streamdepth.kafka.codec import Codec
-from streamdepth.kafka.errors import StateError, accept_gap, start_afresh
+from streamdepth.kafka.errors import StateError, accept_gap, repartitioned, start_afresh
 from streamdepth.kafka.model_spec import ModelSpec
 from streamdepth.kafka.models import Models
 from streamdepth.kafka.partition import Commit, Partition
 
 logger = logging.getLogger(__name__)
+
+_UPGRADE = "upgrade this worker; it has left the checkpoint as it was"
 
 
 @dataclass(frozen=True)
@@ -55,9 +63,10 @@ def start_partition(
         position, commit = _replay_span(place, options, found, manifest.offset)
         models = Models.load(options, manifest, ours, wanted)
     except SnapshotError as error:
+        newer = isinstance(error, NewerFormatError)
         raise StateError(
             f"{place}: cannot use the checkpoint in {options.state_topic}[{found.number}]: "
-            f"{error}; {start_afresh(options.generation)}"
+            f"{error}; {_UPGRADE if newer else start_afresh(options.generation)}"
         ) from None
     logger.info(
         "%s: loaded %d models (%s); replaying offsets %d to %d",
@@ -95,14 +104,6 @@ def _require_same_job(
             f"{place}: the configuration is not that of the stored models: {', '.join(changes)}; "
             f"undo the change, or {afresh}"
         )
-
-
-def repartitioned(options: KafkaOptions, before: int, now: int) -> StateError:
-    """The error for an input topic that has gained partitions."""
-    return StateError(
-        f"topic {options.input_topic!r}: found {now} partitions, expected {before}, so keys have "
-        f"moved away from their models; {start_afresh(options.generation)}"
-    )
 
 
 def _replay_span(

@@ -124,7 +124,9 @@ class Watchdog:
             self._metrics.ready = self._serving and not stalled
             if not stalled:
                 self._metrics.beat()
+                self._metrics.notes.pop("stall", None)
             for task, wait in stalled.items():
+                self._metrics.notes["stall"] = f"Waiting to {task}: {wait.reason}"
                 if wait.reminded is None or now - wait.reminded > _REMINDER_SECONDS:
                     wait.reminded = now
                     logger.warning("waiting %.0f s to %s: %s", now - wait.since, task, wait.reason)

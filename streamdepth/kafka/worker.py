@@ -49,7 +49,7 @@ class Worker:
         self._stop = stop
         self._warned_of_eviction = False
         self._undecoded: Partition | None = None
-        self._health = HealthCheck(cluster, options, watchdog)
+        self._health = HealthCheck(cluster, options, partitions[options.input_topic], watchdog)
         self._transactions = Transactions(clients, watchdog, stop)
         self._transactions.start()
         loader = PartitionLoader(clients, cluster, watchdog, partitions[options.input_topic], start)
@@ -79,6 +79,9 @@ class Worker:
         self._assignment.update()
         active = self._assignment.active
         self._health.update({number: each.position for number, each in active.items()})
+        self._metrics.questions.answer(
+            {number: each.models.fleet for number, each in active.items() if not each.replaying}
+        )
         if self._health.caught_up and self._assignment.restored:
             self._committer.nothing_pending()
 
@@ -97,6 +100,7 @@ class Worker:
         def send() -> None:
             for record in records:  # One by one, so that each counts as progress.
                 self._transactions.send(self._options.state_topic, partition.number, [record])
+                self._metrics.checkpoint_bytes.inc(len(record[1] or b""))
 
         with self._metrics.checkpoint_seconds.time():
             self._committer.commit("checkpoints", [partition], send)
@@ -104,6 +108,10 @@ class Worker:
     def _process(self, fetched: list[Fetched]) -> None:
         started = time.perf_counter()
         outcomes = self._score(fetched)
+        if any(event.kind == "silent" for each in outcomes.values() for event in each.events):
+            # A key that has moved to a new partition is not silent.
+            check = self._health.require_same_partitions
+            self._watchdog.retrying("check the topics", check, self._stop)
 
         def send() -> None:
             for partition, outcome in outcomes.items():

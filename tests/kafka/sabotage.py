@@ -20,6 +20,11 @@ def hurry():
     health.CHECK_SECONDS = health.READ_PATIENCE_SECONDS = 1
 
 
+def never_look_around():
+    """The periodic check of the topics comes too late."""
+    health.CHECK_SECONDS = 3600
+
+
 def hang(method, when):
     """A call of the producer never returns, the `when`-th time or every time from then on."""
     calls = itertools.count(1)

@@ -9,6 +9,8 @@ from itertools import product
 import numpy as np
 import pytest
 
+from streamdepth import SeriesMonitor, snapshot
+from streamdepth.config.loading import Config
 from streamdepth.kafka import checkpoint
 from streamdepth.kafka.checkpoint import CommitMetadata
 from streamdepth.kafka.errors import StateError
@@ -114,12 +116,22 @@ def test_a_lost_checkpoint_is_noticed_although_the_one_before_is_whole(partition
         restored(configuration(), older, partition.commit)
 
 
-def test_a_newer_format_is_refused(partition, monkeypatch):
+@pytest.mark.parametrize("module", [checkpoint, snapshot])
+def test_a_newer_format_is_refused_with_no_advice_to_discard_it(partition, monkeypatch, module):
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "FORMAT", checkpoint.FORMAT + 1)
+        patch.setattr(module, "FORMAT", module.FORMAT + 1)
         records = saved(partition)
-    with pytest.raises(StateError, match="from a newer release"):
+    with pytest.raises(StateError, match=r"from a newer release.*upgrade this worker") as refusal:
         restored(configuration(), records, partition.commit)
+    assert "generation" not in str(refusal.value)
+
+
+def test_with_no_model_named_a_topic_gets_series_monitor_and_stored_state_keeps_its_own():
+    unnamed = Config.checked({"kafka": configuration().kafka.model_dump()}, "test")
+    assert isinstance(restored(unnamed).models.fleet.monitor, SeriesMonitor)
+    depth = configuration(detector={}, monitor={})
+    run = Run(depth, MESSAGES).advance(200).checkpoint().advance(300).crash(unnamed).advance()
+    assert run.output == Run(depth, MESSAGES).advance().output
 
 
 def test_a_default_that_moved_between_releases_leaves_the_models_as_they_were(partition):

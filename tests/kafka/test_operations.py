@@ -7,7 +7,9 @@ from collections import Counter
 import pytest
 from confluent_kafka.admin import NewPartitions
 
+from tests.kafka import hosts
 from tests.kafka.broker import wait_for
+from tests.kafka.sabotage import never_look_around
 from tests.kafka.workload import HALF, PARTITIONS, RECORDS, Input
 
 MIDDLE = HALF // PARTITIONS
@@ -180,7 +182,7 @@ def test_a_new_group_starts_at_offsets_set_beforehand(job):
 
 def test_added_partitions_stop_a_running_worker_and_the_next(job, undisturbed_job):
     job.feed(RECORDS[:HALF])
-    worker = job.start(client={"topic.metadata.refresh.interval.ms": 300})
+    worker = job.start()
     job.caught_up(worker)
     job.broker.admin.create_partitions([NewPartitions(job.input, 6)])[job.input].result()
     for refused in (lambda: worker, job.start):
@@ -188,6 +190,19 @@ def test_added_partitions_stop_a_running_worker_and_the_next(job, undisturbed_jo
     job.feed(RECORDS[HALF:])
     assert_new_generation_goes_on(job, undisturbed_job)
     assert job.broker.partitions(job.state) == 6
+
+
+def test_a_key_that_moves_to_a_new_partition_does_not_page_as_silent(job):
+    records = [record for record in hosts.wide_records() if record.partition == 0]
+    moved = 2 * hosts.SILENCE.start
+    job.feed(records[:moved])
+    worker = job.start(never_look_around, series={}, incident_topic=job.incident)
+    job.caught_up(worker)
+    job.broker.admin.create_partitions([NewPartitions(job.input, 6)])[job.input].result()
+    wait_for(lambda: job.broker.partitions(job.input) == 6, "the new partitions")
+    job.feed(records[moved:])
+    assert "found 6 partitions, expected 4" in worker.refusal()
+    assert "silent" not in {event["kind"] for event in job.incidents()}
 
 
 def test_two_jobs_cannot_share_a_state_topic(job, undisturbed_job):

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from river import base
 
-from streamdepth.detector.detection import Detection
+from streamdepth.detector.scoring_chain import ScoringChain
 from streamdepth.jit.compiler import Array
 from streamdepth.monitor.features import Names
 from streamdepth.monitor.stage import State, other_attributes
@@ -106,7 +106,7 @@ class DepthDetector(base.AnomalyDetector):
         self.sides = sides
         self.seed = seed
         arguments = vars(self) | {"seed": secrets.randbits(32) if seed is None else seed}
-        self.chain = Detection(DetectorOptions.checked(arguments, "DepthDetector"))
+        self.chain = ScoringChain(DetectorOptions.checked(arguments, "DepthDetector"))
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from river import base
 
 from streamdepth.batch import Batch
 from streamdepth.detector.detector import DepthDetector
-from streamdepth.detector.monitoring import Monitoring
+from streamdepth.detector.verdict_chain import VerdictChain
 from streamdepth.errors import ConfigError
 from streamdepth.incidents.events import IncidentEvent
 from streamdepth.jit.compiler import Array
@@ -80,7 +80,9 @@ class DepthMonitor(base.AnomalyFilter):
         self.adapt_after = adapt_after
         self.confirm = confirm
         arguments = {name: getattr(self, name) for name in MonitorOptions.model_fields}
-        self._chain = Monitoring(detector.chain, MonitorOptions.checked(arguments, "DepthMonitor"))
+        self._chain = VerdictChain(
+            detector.chain, MonitorOptions.checked(arguments, "DepthMonitor")
+        )
 
     @property
     def rows_until_warm(self) -> int:
@@ -90,13 +92,13 @@ class DepthMonitor(base.AnomalyFilter):
     def observe_one(self, x: Mapping[Any, Any]) -> Verdict:
         """Judge a row, then learn it."""
         chain = self._chain
-        if packed := chain.detection.reader.complete(x):
+        if packed := chain.scoring.reader.complete(x):
             return chain.observe_packed(packed)
-        return chain.observe_row(*chain.detection.reader.one(x))
+        return chain.observe_row(*chain.scoring.reader.one(x))
 
     def observe_many(self, X: Any) -> Verdicts:
         """`observe_one` for each row of a 2-D array or a data frame, without the explanations."""
-        names, values = self._chain.detection.reader.many(X)
+        names, values = self._chain.scoring.reader.many(X)
         filled = features.with_values(values)
         out = VerdictWriter(len(values), filled, explain=False)
         self._chain.judge_into(names, values if filled is None else values[filled], out, 0)
@@ -139,11 +141,11 @@ class DepthMonitor(base.AnomalyFilter):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"detector": self._chain.detection.options, "monitor": self._chain.options}
+        return {"detector": self._chain.scoring.options, "monitor": self._chain.options}
 
     @property
     def features(self) -> Names:
-        return self._chain.detection.features.names
+        return self._chain.scoring.features.names
 
     def fresh(self) -> "DepthMonitor":
         return build_monitor(**self.settings)
@@ -158,7 +160,7 @@ class DepthMonitor(base.AnomalyFilter):
     def warm_up_kernels(self) -> None:
         """Load or compile the kernels that these options need, by running a small twin."""
         small = {"window_size": 100, "warm_up": 32, "refresh_every": None, "recency": None}
-        detector = self._chain.detection.options.model_copy(update=small)
+        detector = self._chain.scoring.options.model_copy(update=small)
         values = np.random.RandomState(0).standard_normal((400, 1))
         values[-40:] += 1000  # an alarm, so that explanations are compiled too
         build_monitor(detector, self._chain.options).judge(Batch(["x"], values))

@@ -5,7 +5,7 @@ import pytest
 
 from streamdepth import DepthDetector, DepthMonitor
 from streamdepth.detector.kernels import calibration
-from tests.kernels import naive
+from tests.detector.kernels import naive
 
 
 def calibrated(scores, rate, screen=True):

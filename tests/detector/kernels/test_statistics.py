@@ -9,7 +9,7 @@ from streamdepth.detector.kernels import context, scaling, steps, whitening, win
 from streamdepth.detector.kernels.blame import blame
 from streamdepth.jit import sorting
 from streamdepth.jit.lanes import LANES, new_table, store
-from tests.kernels import naive
+from tests.detector.kernels import naive
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from streamdepth.results import Explanation
 _WINDOWS_ABSENT = 5  # after which a feature is dropped
 
 
-class Detection(Stage):
+class ScoringChain(Stage):
     """From rows to outlyingness."""
 
     STORED = ("reader", "features", "context", "reference")
@@ -106,7 +106,7 @@ class Detection(Stage):
         readings = features.arranged(names, values, self.features.names)
         return self.context.peek(readings) if self.context else (readings, None)
 
-    def take_over(self, other: "Detection") -> None:
+    def take_over(self, other: "ScoringChain") -> None:
         """Learn the rows that a chain with other options holds."""
         if other.context is None:
             self.learn(other.features.names, other.reference.oldest_first())

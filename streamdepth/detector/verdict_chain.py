@@ -5,9 +5,9 @@ import warnings
 import numpy as np
 
 from streamdepth.detector.alerting import Alerting
-from streamdepth.detector.detection import Detection
 from streamdepth.detector.explaining import causes
 from streamdepth.detector.scorers.notions import NOTIONS
+from streamdepth.detector.scoring_chain import ScoringChain
 from streamdepth.detector.training import HealthySample
 from streamdepth.jit.compiler import Array
 from streamdepth.monitor import features
@@ -20,13 +20,13 @@ from streamdepth.results import Verdict, scored
 _FOR_EVER = 2**62
 
 
-class Monitoring:
+class VerdictChain:
     """From rows to verdicts."""
 
-    def __init__(self, detection: Detection, options: MonitorOptions) -> None:
-        self.detection, self.options = detection, options
-        self.scale = NOTIONS[detection.options.notion].scale
-        self.alerting = Alerting(options, detection.options, detection.reference)
+    def __init__(self, scoring: ScoringChain, options: MonitorOptions) -> None:
+        self.scoring, self.options = scoring, options
+        self.scale = NOTIONS[scoring.options.notion].scale
+        self.alerting = Alerting(options, scoring.options, scoring.reference)
         self._hold_rows = options.protect_anomaly_detector * (options.adapt_after or _FOR_EVER)
         self._healthy: HealthySample | None = None
         self._prepared_for: object = None  # the scorer with which the last row was judged
@@ -35,16 +35,16 @@ class Monitoring:
     @property
     def rows_until_warm(self) -> int:
         if self._healthy is None:
-            return self.detection.rows_until_warm
-        waiting = self.detection.context.waiting if self.detection.context else 0
-        return max(self.detection.options.warm_up - self._healthy.offered - waiting, 0)
+            return self.scoring.rows_until_warm
+        waiting = self.scoring.context.waiting if self.scoring.context else 0
+        return max(self.scoring.options.warm_up - self._healthy.offered - waiting, 0)
 
     def learn_healthy(self, names: Names, values: Array) -> None:
         """Gather rows. They are taught all at once, when the model is next used or stored."""
         self._prepared_for = None
-        for rows in self.detection.healthy_rows(names, values):
+        for rows in self.scoring.healthy_rows(names, values):
             if self._healthy is None:
-                self._healthy = HealthySample(self.detection.options, self.detection.reference)
+                self._healthy = HealthySample(self.scoring.options, self.scoring.reference)
             self._healthy.add(rows)
 
     def end_training(self) -> None:
@@ -62,13 +62,13 @@ class Monitoring:
         """Keep what was learned, for rows of another time or machine."""
         self.alerting.close_alarm()
         self.alerting.restart_counts()
-        if self.detection.context:
-            self.detection.context.restart_trends()
+        if self.scoring.context:
+            self.scoring.context.restart_trends()
 
     def observe_packed(self, packed: bytes) -> Verdict:
         """`observe_row` for a row of packed doubles that has every feature, but much quicker."""
-        detection, alerting = self.detection, self.alerting
-        reference = detection.reference
+        scoring, alerting = self.scoring, self.alerting
+        reference = scoring.reference
         scorer = reference.scorer
         if not (
             scorer is not None
@@ -76,10 +76,10 @@ class Monitoring:
             and scorer.names is reference.names is alerting.names
         ):
             return self._observe_slowly(reference.names, features.unpacked(packed))
-        detection.features.rows += 1
+        scoring.features.rows += 1
         trends = None
-        if detection.context:
-            row, trends = detection.advance(features.unpacked(packed), self._hold_rows)
+        if scoring.context:
+            row, trends = scoring.advance(features.unpacked(packed), self._hold_rows)
             packed = row.tobytes()
         outlyingness = scorer.outlyingness_packed(packed)
         reference.learned, p_value, episode, adapt = alerting.decide_packed(
@@ -100,7 +100,7 @@ class Monitoring:
     def observe_row(self, names: Names, values: Array) -> Verdict:
         if features.is_blank(values):
             return Verdict("skipped")
-        if names == self.detection.features.names and not features.has_gaps(values):
+        if names == self.scoring.features.names and not features.has_gaps(values):
             return self.observe_packed(values.tobytes())
         return self._observe_slowly(names, values)
 
@@ -111,21 +111,21 @@ class Monitoring:
 
     def judge_into(self, names: Names, values: Array, out: VerdictWriter, first: int) -> None:
         """Judge and learn rows that each hold a value."""
-        detection, done = self.detection, 0
+        scoring, done = self.scoring, 0
         self.end_training()
-        for start, readings in detection.runs(
+        for start, readings in scoring.runs(
             names, values, lambda row, error: out.refuse(first + row, error)
         ):
             if start > done:
                 out.skip(np.arange(first + done, first + start))
             if out.explain:
-                for row, absent in features.absent(readings, detection.features.names):
+                for row, absent in features.absent(readings, scoring.features.names):
                     out.note(first + start + row, missing=absent)
-            warming = detection.warm_up(readings)
+            warming = scoring.warm_up(readings)
             self.alerting.calibrate()
             done = start + len(readings)
             if len(readings) > warming:
-                rows, trends = detection.advance(readings[warming:], self._hold_rows)
+                rows, trends = scoring.advance(readings[warming:], self._hold_rows)
                 while len(rows):
                     rows = rows[self._decide(rows, trends, out, first + done - len(rows)) :]
         if len(values) > done:
@@ -133,8 +133,8 @@ class Monitoring:
 
     def _decide(self, rows: Array, trends: Array | None, out: VerdictWriter, first: int) -> int:
         """Decide on the first rows, and return their number. `trends` ends where `rows` does."""
-        reference = self.detection.reference
-        if warming := min(self.detection.rows_until_warm, len(rows)):  # after adapting
+        reference = self.scoring.reference
+        if warming := min(self.scoring.rows_until_warm, len(rows)):  # after adapting
             reference.learn(rows[:warming])
             self.alerting.calibrate()
             return warming
@@ -159,7 +159,7 @@ class Monitoring:
 
     def _move_on(self, adapt: bool) -> None:
         """Accept a new normal, or refresh the reference if that is due."""
-        reference = self.detection.reference
+        reference = self.scoring.reference
         if adapt:
             reference.forget()
             reference.learn(self.alerting.start_over())
@@ -172,8 +172,8 @@ class Monitoring:
 
     def state(self) -> State:
         self.end_training()
-        return self.detection.state() | {"alerting": self.alerting.state()}
+        return self.scoring.state() | {"alerting": self.alerting.state()}
 
     def restore(self, state: State) -> None:
-        self.detection.restore(state)
+        self.scoring.restore(state)
         self.alerting.restore(state["alerting"])

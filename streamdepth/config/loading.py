@@ -13,6 +13,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 from streamdepth.config.input import InputOptions
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.config.metrics import MetricsOptions
+from streamdepth.config.prometheus import PrometheusOptions
 from streamdepth.config.registry import RegistryOptions
 from streamdepth.errors import ConfigError
 from streamdepth.options import DetectorOptions, MonitorOptions, Table
@@ -34,6 +35,7 @@ class Config(Table):
     input: InputOptions = InputOptions()
     kafka: KafkaOptions | None = None
     schema_registry: RegistryOptions | None = None
+    prometheus: PrometheusOptions | None = None
     metrics: MetricsOptions = MetricsOptions()
 
     @property
@@ -78,6 +80,7 @@ class _Environment(BaseSettings):
     input: InputOptions
     kafka: KafkaOptions
     schema_registry: RegistryOptions
+    prometheus: PrometheusOptions
     metrics: MetricsOptions
 
 
@@ -108,6 +111,8 @@ def load_config(
     written = {} if path is None else _read(config_path(path))
     for table in () if service else {"kafka", "schema_registry"} - written.keys():
         environment.pop(table, None)
+    if "prometheus" not in written and "queries" not in environment.get("prometheus", ()):
+        environment.pop("prometheus", None)  # An address or a token alone asks for nothing.
     values = _overlay(_overlay(written, environment), flags or {})
     return Config.checked(values, str(path or "configuration"))
 

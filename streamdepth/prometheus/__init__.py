@@ -1,0 +1,1 @@
+"""Prometheus as a source of rows: its history, and the steps that follow."""

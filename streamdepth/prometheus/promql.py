@@ -1,0 +1,107 @@
+"""Rewrites a query so that it answers only where a new sample lies behind the answer.
+
+Prometheus repeats a series' last sample for five minutes, and `rate` fades over its range after a
+target has gone. Neither is a reading. Only the selectors need finding, so the text is scanned and
+otherwise left as it is, which lets the functions of any version or dialect through.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+_STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`"""
+_NAME = r"[a-zA-Z_:][\w:]*+"
+_MATCHERS = rf"\{{(?:{_STRING}|[^}}\"'`])*+\}}"
+_LABELS = rf"\((?:{_STRING}|[^)\"'`])*+\)"
+_COMMENT = re.compile(rf"({_STRING})|#[^\n]*")
+_TOKEN = re.compile(
+    rf"""
+      (?i:by|without|on|ignoring|group_left|group_right) \s* {_LABELS}
+    | (?i:and|or|unless|bool|atan2|offset|group_left|group_right|inf|nan) (?![\w:])
+    | {_NAME} (?= \s+ (?i:by|without) \s* \( )
+    | (?P<open> (?P<function>{_NAME})? \s* \( )
+    | (?P<close> \) )
+    | (?P<selector> (?P<metric>{_NAME}) (?:\s*{_MATCHERS})? | {_MATCHERS} )
+      (?P<range> \s* \[[^\]]*\] )?
+      (?P<shifted> (?= \s* (?:@|(?i:offset)\b) ) )?
+    | {_STRING} | \[[^\]]*\] | \d[\w.]*
+    """,
+    re.VERBOSE,
+)
+
+
+class _Use(NamedTuple):
+    """A selector, and the span that stands for it: itself, or the call that takes its range."""
+
+    metric: str
+    selector: str
+    start: int
+    stop: int
+
+
+def fresh_only(query: str, step_ms: int) -> str:
+    """The query's own values, at the steps in which any of its metrics got a sample."""
+    query = _COMMENT.sub(lambda match: match[1] or "", query)
+    by_metric = defaultdict(list)
+    for use in _uses(query):
+        by_metric[use.metric].append(use)
+    if not by_metric:
+        return query
+    # The values come from the query itself: a sum over only the fresh series would be too small.
+    tests = (f"({_restricted(query, uses, step_ms)})" for uses in by_metric.values())
+    return f"({query}) and ({' or '.join(tests)})"
+
+
+def of_keys(query: str, labels: Sequence[str], keys: Iterable[Sequence[str]]) -> str:
+    """The query's series whose `labels` have one of these sets of values."""
+    wanted = []
+    for values in keys:
+        series = "vector(1)"
+        for label, value in zip(labels, values, strict=True):
+            replacement = _literal(value.replace("$", "$$"))
+            series = f'label_replace({series}, {_literal(label)}, {replacement}, "", "")'
+        wanted.append(series)
+    names = (label if re.fullmatch(r"\w+", label) else _literal(label) for label in labels)
+    return f"({query}) and on ({', '.join(names)}) ({' or '.join(wanted)})"
+
+
+def _uses(query: str) -> Iterator[_Use]:
+    """The selectors that read the present, but for those whose absence is what is asked."""
+    calls: list[tuple[re.Match[str], list[re.Match[str]]]] = []  # each with its range selectors
+    for token in _TOKEN.finditer(query):
+        if token["open"]:
+            calls.append((token, []))
+        elif token["close"] and calls:
+            call, ranges = calls.pop()
+            if call["function"]:
+                yield from (_use(one, call.start(), token.end()) for one in ranges[:1])
+        elif token["selector"] and token["shifted"] is None:
+            if any((call["function"] or "").startswith("absent") for call, _ in calls):
+                continue
+            if not token["range"]:
+                yield _use(token, *token.span())
+            elif calls:
+                calls[-1][1].append(token)
+
+
+def _use(token: re.Match[str], start: int, stop: int) -> _Use:
+    return _Use(token["metric"] or token["selector"], token["selector"], start, stop)
+
+
+def _restricted(query: str, uses: list[_Use], step_ms: int) -> str:
+    untouched = len(query)
+    for use in sorted(uses, key=lambda use: -use.stop):
+        if use.stop <= untouched:  # One inside another's call is covered by that.
+            text, fresh = (
+                query[use.start : use.stop],
+                f"last_over_time({use.selector}[{step_ms}ms])",
+            )
+            text = fresh if text == use.selector else f"({text} and {fresh})"
+            query, untouched = query[: use.start] + text + query[use.stop :], use.start
+    return query
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

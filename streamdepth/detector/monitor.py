@@ -55,7 +55,7 @@ class DepthMonitor(base.AnomalyFilter):
 
     anomaly_detector: DepthDetector
     table = "monitor"
-    reads_blank_rows = gives_bands = False
+    reads_blank_rows = follows_time = gives_bands = False
     open_incidents: tuple[IncidentEvent, ...] = ()
 
     def __init__(

@@ -1,9 +1,9 @@
 """What a series monitor says when an incident opens or closes."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 Kind = Literal["deviation", "stuck", "missing", "silent"]
 Reason = Literal["recovered", "new_normal", "annotated", "forgotten"]
@@ -71,3 +71,13 @@ class IncidentEvent:
         if self.reason is None:
             del record["reason"], record["end"]
         return record
+
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any]) -> Self:
+        """From what `to_dict` gave. Other fields are ignored."""
+        fields = {name: record[name] for name in cls.__dataclass_fields__ if name in record}
+        for name in ("time", "start", "end"):
+            if isinstance(fields.get(name), str):
+                fields[name] = datetime.fromisoformat(fields[name])
+        fields["features"] = tuple(BlamedFeature(**feature) for feature in record["features"])
+        return cls(**fields)

@@ -27,6 +27,10 @@ class Monitor(Protocol):
         """Whether it is given rows with no value. Unreadable records it never is."""
 
     @property
+    def follows_time(self) -> bool:
+        """Whether the rows' times matter to it. Only such a monitor has incidents."""
+
+    @property
     def gives_bands(self) -> bool: ...
 
     @property

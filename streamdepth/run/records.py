@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamdepth.incidents.events import IncidentEvent
 from streamdepth.results import Verdicts
 
 Origin = Mapping[str, Sequence[Any]]  # field -> its value on each row of the batch
@@ -51,16 +52,18 @@ def verdict_objects(
 
 def incident_records(verdicts: Verdicts, place: Origin) -> list[dict[str, Any]]:
     """An object for each event, in which the fields of `place` stand for the event's `row`."""
-    records = []
-    for event, position in zip(verdicts.events, verdicts.event_positions, strict=True):
-        record: dict[str, Any] = {}
-        for name, value in event.to_dict().items():
-            if name == "row":
-                record |= {field: column[position] for field, column in place.items()}
-            else:
-                record[name] = value
-        records.append(record)
-    return records
+    return [
+        incident_record(event, {field: column[position] for field, column in place.items()})
+        for event, position in zip(verdicts.events, verdicts.event_positions, strict=True)
+    ]
+
+
+def incident_record(event: IncidentEvent, place: Mapping[str, Any]) -> dict[str, Any]:
+    """The same for one event."""
+    record: dict[str, Any] = {}
+    for name, value in event.to_dict().items():
+        record |= place if name == "row" else {name: value}
+    return record
 
 
 @cache

@@ -1,7 +1,7 @@
 """The incidents that are open, and the events that open and close them."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
@@ -57,6 +57,16 @@ class OpenIncidents(Stage):
     def close_all(self, now: datetime | None, reason: Reason) -> list[IncidentEvent]:
         self._model.forget_incidents()
         return [self._close(number, reason, self._model.rows, now) for number in list(self.events)]
+
+    def resume(self, events: Sequence[IncidentEvent], last_episode: int) -> None:
+        self._model.forget_incidents()
+        self.events = {event.episode: replace(event, key=None) for event in events}
+        deviations = [event.episode for event in events if event.kind == "deviation"]
+        incidents = self._model.shared["incidents"][0]
+        incidents["episodes"], incidents["count"] = last_episode, len(deviations)
+        incidents["open"][: len(deviations)] = 0
+        incidents["open"]["episode"][: len(deviations)] = deviations
+        incidents["open"]["opened_at"] = self._model.shared["clock"][0]["elapsed"]
 
     def _deviations(self, readings: Array, explained: Array) -> list[IncidentEvent]:
         model, events = self._model, []

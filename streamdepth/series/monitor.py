@@ -64,7 +64,7 @@ class SeriesMonitor(base.AnomalyDetector):
     'bar is 5.5, expected 4.0'
     """
 
-    reads_blank_rows = gives_bands = True
+    reads_blank_rows = follows_time = gives_bands = True
     scale = SCALE
 
     def __init__(
@@ -174,6 +174,15 @@ class SeriesMonitor(base.AnomalyDetector):
 
     def close_incidents(self, now: datetime | None, reason: Reason) -> list[IncidentEvent]:
         return self.chain.incidents.close_all(now, reason)
+
+    @property
+    def last_episode(self) -> int:
+        return int(self.chain.model.shared["incidents"]["episodes"][0])
+
+    def resume_incidents(self, events: Sequence[IncidentEvent], last_episode: int) -> None:
+        """Make these the open incidents, with no event. The next comes after `last_episode`."""
+        self.chain.incidents.resume(events, max(last_episode, self.last_episode))
+        self.attendance.silent = any(event.kind == "silent" for event in events)
 
     # The rest is the `Monitor` protocol.
 

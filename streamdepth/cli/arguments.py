@@ -88,7 +88,7 @@ def _backtest(command: argparse.ArgumentParser) -> None:
     _file(command)
     flag = command.add_argument_group("what to try").add_argument
     flag("--annotations", metavar="FILE", required=True, help="its `fault` rows are to be caught")
-    flag("--budgets", metavar="1d,7d,30d", help="values of false_incident_every to compare")
+    flag("--budgets", metavar="1d,7d,30d", default="1d,7d,30d", help="the budgets to compare")
     flag("--lead", metavar="DURATION", help="an incident this long before a fault warns of it")
     flag("--model", metavar="FILE", help="start from this fitted model, and leave it as it is")
     flag = command.add_argument_group("what to write").add_argument

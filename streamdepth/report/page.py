@@ -15,7 +15,7 @@ from streamdepth.report.chart_data import chart_data
 from streamdepth.report.explanations import explain
 from streamdepth.report.overview import Overview
 from streamdepth.run.findings import describe_findings
-from streamdepth.run.wording import counted
+from streamdepth.wording import counted
 
 MAX_BYTES = 7_500_000
 LONGEST_NAME = 200

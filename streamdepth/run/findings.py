@@ -1,14 +1,21 @@
 """What the monitors of a run found in their data, told once for all keys."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 from streamdepth.input.columns import loosely
 from streamdepth.input.names import quoted
-from streamdepth.run.wording import KEYS_SHOWN, counted, some_keys
+from streamdepth.wording import counted
 
+KEYS_SHOWN = 5
 _FINDINGS_SHOWN = 10
+
+
+def some_keys(keys: Sequence[object]) -> str:
+    """The first few keys, and the number of the others."""
+    more = len(keys) - KEYS_SHOWN
+    return ", ".join(map(quoted, keys[:KEYS_SHOWN])) + f" and {more:,} more" * (more > 0)
 
 
 def monitors_of(model: Any) -> dict[Hashable, Any]:
@@ -19,11 +26,6 @@ def monitors_of(model: Any) -> dict[Hashable, Any]:
 def is_series(model: Any) -> bool:
     """Whether the model is a `SeriesMonitor`, or keeps one for each key."""
     return "series" in model.settings
-
-
-def is_frozen(model: Any) -> bool:
-    """Whether the model judges without learning."""
-    return is_series(model) and not model.settings["series"].learning
 
 
 def describe_findings(model: Any) -> list[str]:
@@ -46,11 +48,11 @@ def describe_findings(model: Any) -> list[str]:
     return lines
 
 
-def still_warming(model: Any) -> list[str]:
+def still_warming(model: Any, learns: bool) -> list[str]:
     """A line on the monitors that give no verdicts yet, if there are any."""
     needs = {key: monitor.rows_until_warm for key, monitor in monitors_of(model).items()}
     cold = {key: counted(rows, "more row") for key, rows in needs.items() if rows}
-    if cold and is_frozen(model):
+    if cold and not learns:
         which = "the model" if None in cold else some_keys(list(cold))
         return [f"Not scored: {which}, with too little learned while learning is off"]
     if None in cold:

@@ -30,6 +30,7 @@ class FittedModel:
     def __init__(self, model: Monitor | KeyedMonitor, path: Path) -> None:
         self.model, self.path = model, path
         self.groups: list[tuple[str, dict[str, Any]]] = []
+        self.conventions: dict[str, Any] = {}  # how its input was read
         self.name = f"the fitted model {path}"
         self.keys: dict[Hashable, Monitor] = {}
         self.single: Monitor | None = None
@@ -45,7 +46,9 @@ class FittedModel:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         fitted = cls(load_monitor(path), Path(path))
-        fitted.groups = list(map(tuple, load_conventions(fitted.path).get("groups", ())))
+        kept = load_conventions(fitted.path)
+        fitted.groups = list(map(tuple, kept.get("groups", ())))
+        fitted.conventions = {name: kept[name] for name in ("units", "date_order") if name in kept}
         return fitted
 
     @cached_property

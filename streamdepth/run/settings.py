@@ -50,7 +50,7 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
         """What a configuration asks for.
 
         Where neither it nor `fitted` names a model, rows that follow each other `in_time` get
-        `SeriesMonitor`, and others `DepthMonitor`. Rows with a clock, as all of a topic, always do.
+        `SeriesMonitor`, and others `DepthMonitor`. Rows with a clock, as all of a topic, do.
         """
         tables: dict[str, Table] = {"detector": config.detector, "monitor": config.monitor}
         if config.model == "series" or (in_time and config.model is None):
@@ -78,6 +78,10 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
         return "SeriesMonitor" if self.is_series else "DepthMonitor"
 
     @property
+    def learns(self) -> bool:
+        return bool((self.series or {}).get("learning", True))
+
+    @property
     def tables(self) -> dict[str, dict[str, Any]]:
         """The model's options, by the name of their table."""
         names = ("series",) if self.is_series else ("detector", "monitor")
@@ -90,8 +94,12 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def context(self) -> list[str]:
         """The features that are context for any key. A reader must keep their text."""
+        return self.features_in("context")
+
+    def features_in(self, option: str) -> list[str]:
+        """The names and patterns that an option lists, for any key."""
         tables = [self.series or {}, *(options for _, options in self.groups)]
-        return list(dict.fromkeys(name for table in tables for name in table.get("context") or ()))
+        return list(dict.fromkeys(name for table in tables for name in table.get(option) or ()))
 
     def group_of(self, key: Hashable) -> str | None:
         """The first pattern that matches the key."""
@@ -148,6 +156,10 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
         """Whether what the monitor has learned holds under the options of the key's group."""
         return self._differences(monitor, key).keys() <= set(ADJUSTABLE)
 
+    def outdated(self, fleet: KeyedMonitor) -> list[Hashable]:
+        """The keys that must be learned afresh under the options of their group."""
+        return [key for key in fleet if not self.suits(fleet[key], key)]
+
     def adjust(self, monitor: Any, key: Hashable = None) -> None:
         """Give a monitor the options of the key's group that need no new learning."""
         differences = self._differences(monitor, key)
@@ -202,10 +214,6 @@ def _plain(tables: dict[str, Table]) -> dict[str, Any]:
     plain = {name: table.model_dump(mode="json") for name, table in tables.items()}
     if (rule := plain.get("monitor")) and rule["depth_threshold"] is None:
         rule["false_alarm_rate"] = rule["false_alarm_rate"] or DEFAULT_RATE
-    if "input" in plain:  # Without options that are off, a release that lacks them can read it.
-        plain["input"] = {
-            name: value for name, value in plain["input"].items() if value is not None
-        }
     return plain
 
 

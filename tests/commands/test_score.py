@@ -47,12 +47,10 @@ def test_the_summary_names_columns_and_the_episode(log):
     run = score(log, "--ignore", "broken", "--time", "time")
     said, number = run.said, run.verdicts[FAULT[0]]["episode"]
     alerts = [verdict for verdict in run.verdicts if verdict.get("episode") == number]
-    start, end = (f"{one['time']} (row {one['row']})" for one in (alerts[0], alerts[-1]))
-    peak = max(alerts, key=lambda verdict: verdict["score"])
-    line = f"{number} {start} {end} {len(alerts)} {peak['score']:.4f} (row {peak['row']}) heat"
+    line = rf"#{number} deviation, \w+: .*row {alerts[0]['row']}\b.*row {alerts[-1]['row']}\b.*\n +heat"
     assert 'Features (3): "flow", "heat", "hum"' in said
     assert 'Left out: "time" (time); "broken" (ignored); "pump" (text)' in said
-    assert line in " ".join(said.split())
+    assert re.search(line, said)
 
 
 def test_a_short_input_says_how_many_more_rows_are_needed(tmp_path):
@@ -238,7 +236,14 @@ def test_a_record_past_the_limits_on_names_is_skipped_and_the_rest_go_on():
 
 def test_too_many_alerts_get_one_plain_line_for_all_keys():
     rows = (f"{row % 2},{math.cos(row / 400) + row % 7 / 1000}" for row in range(8000))
-    said = score("-", "--key", "pump", piped=["\n".join(["pump,load", *rows]).encode()]).said
+    said = score(
+        "-",
+        "--key",
+        "pump",
+        "--config",
+        "default",
+        piped=["\n".join(["pump,load", *rows]).encode()],
+    ).said
     (line,) = (line for line in said.splitlines() if "SeriesMonitor" in line)
     assert line.startswith("streamdepth: ")
     assert ".py" not in said

@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from streamdepth import DepthMonitor, KeyedMonitor, SeriesMonitor, load
-from streamdepth.cli.files.choosing import ROWS_TO_FIND_A_CLOCK
+from streamdepth.run.default_model import ROWS_TO_DECIDE
 from tests.commands.scoring import as_csv, as_json, interleaved, read_json, score, series, write
 
 FAULT = range(1500, 1530)
@@ -54,7 +54,7 @@ def test_incidents_as_csv_and_on_standard_output_are_the_same_events(tmp_path):
 @pytest.mark.parametrize("form", [as_csv, as_json])
 @pytest.mark.parametrize(
     ("untimed", "model"),
-    [(ROWS_TO_FIND_A_CLOCK - 1, "SeriesMonitor"), (ROWS_TO_FIND_A_CLOCK, "DepthMonitor")],
+    [(ROWS_TO_DECIDE - 1, "SeriesMonitor"), (ROWS_TO_DECIDE, "DepthMonitor")],
 )
 def test_the_first_rows_choose_the_model_wherever_the_input_is_cut(form, untimed, model):
     records = [record | {"time": None} for record in PUMP[:untimed]] + PUMP[untimed:400]

@@ -1,39 +1,50 @@
 """Learning a healthy file, and saying which stretches of it did not look so."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from streamdepth.batch import Batch
-from streamdepth.cli.files.choosing import ModelChoice
 from streamdepth.config.loading import Config
 from streamdepth.fleet.keyed import KeyedMonitor
+from streamdepth.incidents.annotations import Annotation
 from streamdepth.incidents.listing import describe_faults
 from streamdepth.results import Verdicts
+from streamdepth.run.choosing import ModelChoice
 from streamdepth.run.fitted import FittedModel
-from streamdepth.run.settings import Settings
 from streamdepth.run.summary import Summary
-from streamdepth.run.wording import counted
+from streamdepth.wording import counted
 
-_ADVICE = "They were learned as healthy. If one was a real fault, cut it out and fit again."
+_ADVICE = (
+    "They were learned as healthy, unless annotated. If one was a real fault, list it as a "
+    "`fault` in --annotations, or cut it out, and fit again."
+)
 
 
 class Fitting:
     """The `learner` takes every row as healthy. The `observer` judges them as `score` would."""
 
-    def __init__(self, config: Config, fitted: FittedModel | None) -> None:
-        self.learner = ModelChoice(config, fitted)
+    def __init__(
+        self, config: Config, fitted: FittedModel | None, *, keyed: bool, in_time: bool
+    ) -> None:
+        self.learner = ModelChoice(config, fitted, keyed=keyed, in_time=in_time)
         self.labelled_anomalous = 0
         if fitted and isinstance(fleet := self.learner.model, KeyedMonitor):
             fleet.max_keys = max(fleet.max_keys, len(fitted.keys))
             for key, monitor in fitted.keys.items():  # also those that this file lacks
-                fleet[key] = monitor.warm_copy()
-            Settings.of(config, fitted).govern(fleet, fitted)
+                if self.learner.settings.suits(monitor, key):
+                    fleet[key] = monitor.warm_copy()
+            self.learner.settings.govern(fleet, fitted)
         if config.series is not None:  # An observer that may not learn would never leave warm-up.
             learning = config.series.model_copy(update={"learning": True})
             config = config.model_copy(update={"series": learning})
-        self.observer = ModelChoice(config, fitted)
+        self.observer = ModelChoice(config, fitted, keyed=keyed, in_time=in_time)
         self.learner.conventions = self.observer.conventions
+
+    def annotate(self, annotations: Sequence[Annotation]) -> None:
+        self.learner.annotate(annotations)
+        self.observer.annotate(annotations)
 
     def add(self, first_row: int, rows: Batch, verdicts: Verdicts) -> None:
         """Learn the rows that the observer has just judged."""
@@ -42,7 +53,7 @@ class Fitting:
         if verdicts.refused:
             rows = replace(rows, values=rows.values.copy())
             rows.values[list(verdicts.refused)] = np.nan
-        for part in self.learner.parts(rows):
+        for part in self.learner.parts(rows, healthy=True):
             self.learner.model.learn_batch(part)
 
     def describe(self, summary: Summary) -> list[str]:

@@ -1,9 +1,9 @@
-"""Ctrl-C and SIGTERM, put off while the model is ahead of the output."""
+"""Ctrl-C and SIGTERM, which end the input in good order, so that no row is lost."""
 
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -12,10 +12,11 @@ _ECHO_SECONDS = 1.0
 
 
 class Interrupts:
-    """Inside it, either signal raises `KeyboardInterrupt`, but not within `held`."""
+    """Inside it, a first signal calls `stop`. A later one raises `KeyboardInterrupt`."""
 
-    def __init__(self) -> None:
-        self._holding = False
+    def __init__(self, stop: Callable[[], None]) -> None:
+        self._stop = stop
+        self._at_once = False
         self._first: float | None = None
         self._previous: dict[int, Any] = {}
 
@@ -30,23 +31,19 @@ class Interrupts:
             signal.signal(number, handler)
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        """Let the block finish, unless the user insists, as when the output's reader is stuck."""
-        self._holding = True
+    def at_once(self) -> Iterator[None]:
+        """Let the first signal raise too, in a slow block before there is anything to lose."""
+        self._at_once = True
         try:
             yield
         finally:
-            self._holding = False
-
-    def check(self) -> None:
-        """Raise the interrupt that was put off, if there is one."""
-        if self._first is not None:
-            raise KeyboardInterrupt
+            self._at_once = False
 
     def _receive(self, *_: object) -> None:
         if self._first is None:
             self._first = time.monotonic()
-            if not self._holding:
+            if self._at_once:
                 raise KeyboardInterrupt
+            self._stop()
         elif time.monotonic() - self._first > _ECHO_SECONDS:
             raise KeyboardInterrupt

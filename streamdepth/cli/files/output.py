@@ -4,9 +4,11 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import msgspec
+
+from streamdepth.atomic import Draft, naming
 
 _FORMULA = re.compile(r"\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[-+]\d+([.,]\d+)?([eE][-+]?\d+)?")
@@ -40,13 +42,16 @@ def _cells(column: Sequence[Any]) -> Iterable[str]:
 
 
 class Output:
-    """Standard output, or a file that is not touched before there is something to write."""
+    """Standard output, or a file that replaces the earlier one in one step.
 
-    def __init__(self, path: Path | None, fields: Sequence[str]) -> None:
+    That is on `finish`, or with the first rows if it is `live`, so that a reader can follow it.
+    """
+
+    def __init__(self, path: Path | None, fields: Sequence[str], *, live: bool = True) -> None:
         self.as_csv = path is not None and path.suffix.lower() == ".csv"
         self.fields = fields
-        self._path = path
-        self._stream: BinaryIO | None = None
+        self._path, self._live = path, live
+        self._draft: Draft | None = None
 
     def write_json(self, objects: Sequence[Any]) -> None:
         self.write(_encoder.encode_lines(objects))
@@ -66,20 +71,24 @@ class Output:
 
     def write(self, data: bytes = b"") -> None:
         """Write through, so that a reader at the other end sees it at once."""
-        if self._stream is None:
-            self._stream = self._path.open("wb", buffering=0) if self._path else sys.stdout.buffer
-            if self.as_csv:
-                self.write_csv([[name] for name in self.fields])
-        rest = memoryview(data)
-        try:
+        with naming(self._path or "standard output"):
+            if self._path and self._draft is None:
+                self._draft = Draft(self._path)
+                if self.as_csv:
+                    self.write_csv([[name] for name in self.fields])
+            stream = self._draft.file if self._draft else sys.stdout.buffer
+            rest = memoryview(data)
             while rest:  # An unbuffered stream may take only a part.
-                rest = rest[self._stream.write(rest) :]
-            self._stream.flush()
-        except OSError as error:
-            error.filename = str(self._path or "standard output")
-            raise
+                rest = rest[stream.write(rest) :]
+            stream.flush()
+            if self._draft and self._live:
+                self._draft.publish()
+
+    def finish(self) -> None:
+        """Put the file in its place, even if it has no rows."""
+        self._live = True
+        self.write()
 
     def close(self) -> None:
-        """Close the file, if one was opened."""
-        if self._path and self._stream:
-            self._stream.close()
+        if self._draft:
+            self._draft.close()

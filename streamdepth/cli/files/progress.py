@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from streamdepth.input.source import Source
+from streamdepth.wording import counted
 
 
 @contextmanager
-def progress_bar(source: Source, to_standard_output: bool) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with the rows and alerts so far."""
+def progress_bar(source: Source, to_standard_output: bool) -> Iterator[Callable[..., None]]:
+    """Gives a function to call with the rows, incidents and alerts so far."""
     if not sys.stderr.isatty():
-        yield lambda rows, alerts: None
+        yield lambda *counts: None
         return
     from rich import progress
     from rich.console import Console
@@ -32,8 +33,11 @@ def progress_bar(source: Source, to_standard_output: bool) -> Iterator[Callable[
         )
         if to_standard_output and sys.stdout.isatty():
             # Verdicts that scroll by would tear the bar, and show progress anyway.
-            yield lambda rows, alerts: bar.live.stop()
+            yield lambda *counts: bar.live.stop()
             return
-        yield lambda rows, alerts: bar.update(
-            task, completed=source.share_read, description=f"{rows:,} rows, {alerts:,} alerts"
-        )
+
+        def show(rows: int, incidents: int, alerts: int) -> None:
+            found = counted(incidents, "incident") if incidents else counted(alerts, "alert")
+            bar.update(task, completed=source.share_read, description=f"{rows:,} rows, {found}")
+
+        yield show

@@ -4,9 +4,10 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Hashable, Mapping
+from collections.abc import Container, Hashable, Mapping
 from pathlib import Path
 
+from streamdepth.atomic import is_stream
 from streamdepth.errors import UsageError
 from streamdepth.input.source import Source
 
@@ -34,11 +35,13 @@ def check_targets(
     inputs: Mapping[str, Path | None],
     streams: Mapping[str, Path | None],
     wholes: Mapping[str, Path | None],
+    snapshots: Container[str] = ("--state",),
 ) -> None:
     """Refuse a target that cannot be written, or is a file already in use.
 
     `inputs` are the other files read, by description. Targets go by flag: `streams` are written
     row by row, with None for standard output, and `wholes` at the end, if they are not None.
+    The flags in `snapshots` must name a regular file.
     """
     in_use = {_identity(source.status): "the input"}
     in_use |= {_identity_of(path): name for name, path in inputs.items() if path}
@@ -48,7 +51,7 @@ def check_targets(
     written = [("standard output", _standard_output())] if piped else []
     for flag, path in {**streams, **wholes}.items():
         if path is not None:
-            _check_writable(flag, path, replaced=flag in wholes and flag != "--report")
+            _check_writable(flag, path, is_snapshot=flag in wholes and flag in snapshots)
             written.append((f"{flag} {path}", _identity_of(path)))
     for name, identity in written:
         if identity is not None and identity in in_use:
@@ -65,14 +68,15 @@ def check_targets(
             )
 
 
-def _check_writable(flag: str, path: Path, *, replaced: bool) -> None:
+def _check_writable(flag: str, path: Path, *, is_snapshot: bool) -> None:
     if path.is_dir():
         raise UsageError(f"{flag} {path}: found a folder, expected a file name")
     if not path.parent.is_dir():
         raise UsageError(f"{flag} {path}: the folder {path.parent} does not exist")
-    if replaced and path.exists() and not path.is_file():
+    if is_snapshot and path.exists() and not path.is_file():
         raise UsageError(f"{flag} {path}: found a device or a pipe, expected a file name")
-    # A snapshot is replaced, not rewritten, and that takes the right to write to its folder.
-    in_place = path.exists() and not replaced
-    if not os.access(path if in_place else path.parent, os.W_OK):
-        raise UsageError(f"{flag} {path}: no permission to write there")
+    # A file is replaced, not rewritten, and that takes the right to write to its folder too.
+    places = [path] if is_stream(path) else [path, path.resolve().parent]
+    for place in places:
+        if place.exists() and not os.access(place, os.W_OK):
+            raise UsageError(f"{flag} {path}: no permission to write to {place}")

@@ -1,13 +1,24 @@
 """The summary of a run on a file, as standard error gets it."""
 
+import json
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from streamdepth.cli.files.choosing import ModelChoice
 from streamdepth.cli.files.scoring import Scoring
 from streamdepth.cli.files.terminal import tell_wrapped
 from streamdepth.input.columns import listed
-from streamdepth.run.findings import describe_findings, disorder, monitors_of, still_warming
-from streamdepth.run.wording import some_keys
+from streamdepth.input.names import quoted
+from streamdepth.input.source import Source
+from streamdepth.run.choosing import ModelChoice
+from streamdepth.run.findings import (
+    describe_findings,
+    disorder,
+    monitors_of,
+    some_keys,
+    still_warming,
+)
+
+_HINTS_SHOWN = 3
 
 
 def tell_summary(
@@ -26,16 +37,28 @@ def tell_summary(
     lines = [summary.describe_rows(model, used)]
     if source.read_as:
         lines.insert(0, f"Read with {'decimal commas, ' * (source.decimal == ',')}{source.read_as}")
-    notes = [*notes, *summary.doubts(model), *_news(choice, set(summary.columns.taken))]
+    notes = [*notes, *_context_hint(source), *summary.doubts(model)]
+    notes += _news(choice, set(summary.columns.taken))
     if not choice.continues:  # A snapshot's findings count the rows of earlier runs too.
         notes += disorder(model, summary.rows)
     summary.notes = [*source.notes(), *scoring.warnings, *notes]
-    lines += summary.columns.describe() if summary.rows else []
+    summary.lost = source.account.lost()
+    lines += [f"Not judged: {phrase}" for phrase in source.account.describe()]
+    lines += summary.columns.describe() if summary.columns.taken or summary.columns.left else []
     lines += [note[:1].upper() + note[1:] for note in source.notes()]
     if summary.rows:
         lines += [choice.describe(), *(f"  {finding}" for finding in describe_findings(model))]
-        lines += [*still_warming(model), *outcome, *(f"Note: {note}" for note in notes)]
+        lines += [*still_warming(model, choice.settings.learns), *outcome]
+    lines += [f"Note: {note}" for note in notes]
     tell_wrapped(lines)
+
+
+def _context_hint(source: Source) -> Iterator[str]:
+    for name, states in islice(source.state_columns().items(), _HINTS_SHOWN):
+        yield (
+            f"column {quoted(name)} holds only {listed(states)}; if that explains the sensors, "
+            f"put context = [{json.dumps(name)}] under [series] in a --config file"
+        )
 
 
 def _news(choice: ModelChoice, taken: set[str]) -> Iterator[str]:
@@ -43,11 +66,17 @@ def _news(choice: ModelChoice, taken: set[str]) -> Iterator[str]:
     where = "the snapshot" if choice.continues else "the fitted model"
     if choice.learned and (new := sorted(taken - choice.learned)):
         yield f"new since {where}: {listed(new)}"
-    if gone := sorted(choice.learned - taken):
+    if taken and (gone := sorted(choice.learned - taken)):
         yield f"in {where}, but without a value here: {listed(gone)}"
-    fitted = choice.fitted
+    keys = [key for key in monitors_of(choice.model) if key is not None]
+    settings, fitted = choice.settings, choice.fitted
+    afresh = choice.restarted
     if fitted and fitted.keys and not choice.continues:
-        keys = [key for key in monitors_of(choice.model) if key is not None]
         if strangers := [key for key in keys if key not in fitted.keys]:
             start = "with a warm-up" if fitted.single is None else "from its single model"
             yield f"the fitted model lacks {some_keys(strangers)}, which started {start}"
+        afresh = [k for k in keys if k in fitted.keys and not settings.suits(fitted.keys[k], k)]
+    if afresh:
+        yield f"{some_keys(afresh)} started afresh, as the options of the group differ from {where}"
+    for pattern in sorted({one for one, _ in settings.groups} - set(map(settings.group_of, keys))):
+        yield f"the group {quoted(pattern)} got no key" + "; add --key" * (not choice.keyed)

@@ -8,14 +8,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamdepth.batch import Batch
+from streamdepth.incidents.events import IncidentEvent
 from streamdepth.results import Verdicts
-from streamdepth.run.wording import counted
+from streamdepth.wording import counted
 
 SLACK = 10  # Labels are drawn by eye, so an alarm this many rows off still counts.
 
 # Scores are counted in bins of their log odds, which keeps apart those that crowd near 0 and 1.
 _BINS = 2**20
 _LOG_ODDS_LIMIT = 37.0
+
+
+class Grades:
+    """Takes every batch of a run with `--label`."""
+
+    def __init__(self) -> None:
+        self._by_rows, self._by_events = RowGrades(), EventGrades()
+
+    def add(self, first_row: int, rows: Batch, verdicts: Verdicts) -> None:
+        if rows.labels is not None:
+            scored = verdicts.status == "ok"
+            self._by_rows.add(rows.labels[scored], verdicts.score[scored], verdicts.anomaly[scored])
+            self._by_events.add(rows, verdicts)
+
+    def describe(self, alarm: str) -> list[str]:
+        """The lines for the summary, in which an alarm goes by the given noun."""
+        return [*self._by_rows.describe(), *self._by_events.describe(alarm)]
 
 
 class RowGrades:
@@ -82,14 +100,14 @@ class EventGrades:
         self.events = self.caught = self.alarms = self.false = 0
         self._keys: defaultdict[Hashable, _Recent] = defaultdict(_Recent)
 
-    def add(self, rows: Batch, verdicts: Verdicts, *, by_incidents: bool) -> None:
+    def add(self, rows: Batch, verdicts: Verdicts) -> None:
         """Take in the next batch. An event that ends during the warm-up is not counted."""
         if rows.labels is None:
             return
-        openings: dict[int, list[Hashable]] = {}
+        openings: dict[int, list[IncidentEvent]] = {}
         for event, position in zip(verdicts.events, verdicts.event_positions, strict=True):
             if event.event == "opened":
-                openings.setdefault(position, []).append(event.key)
+                openings.setdefault(position, []).append(event)
         anomalous = (rows.labels == 1) & (verdicts.status != "warming")
         keys = rows.keys or [None] * len(rows.labels)
         columns = zip(keys, anomalous.tolist(), verdicts.episode.tolist(), strict=True)
@@ -99,11 +117,12 @@ class EventGrades:
                 recent.row += 1
                 if is_anomalous:
                     self._label(recent)
-                if not by_incidents and episode and episode != recent.episode:
-                    recent.episode = episode
-                    self._alarm(recent)
-            for alarmed in openings.get(position, ()):
-                self._alarm(self._keys[alarmed])
+            for event in openings.get(position, ()):
+                self._alarm(self._keys[event.key])
+                self._keys[event.key].episode = max(self._keys[event.key].episode, event.episode)
+            if episode and episode > self._keys[key].episode:  # It came with no event.
+                self._keys[key].episode = episode
+                self._alarm(self._keys[key])
 
     def describe(self, alarm: str) -> list[str]:
         """The lines for the summary, in which an alarm goes by the given noun."""

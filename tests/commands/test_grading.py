@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from streamdepth.batch import Batch
-from streamdepth.run.grading import SLACK, EventGrades
+from streamdepth.cli.files.grading import SLACK, EventGrades
 
 
 def slow_grades(labels, alarms):
@@ -30,11 +30,16 @@ def test_events_are_graded_key_by_key_as_on_the_whole_series(by_incidents, step)
         verdicts = SimpleNamespace(
             status=np.full(len(keys[part]), "ok"),
             episode=(np.cumsum(alarms) * alarms)[part],
-            events=[SimpleNamespace(event="opened", key=keys[part][at]) for at in positions],
+            events=[
+                SimpleNamespace(
+                    event="opened", episode=np.cumsum(alarms)[start + at], key=keys[part][at]
+                )
+                for at in positions
+            ],
             event_positions=positions,
         )
         rows = Batch([], np.empty((0, 0)), keys[part].tolist(), labels=labels[part] * 1.0)
-        grades.add(rows, verdicts, by_incidents=by_incidents)
+        grades.add(rows, verdicts)
     right = sum(slow_grades(labels[keys == k], np.flatnonzero(alarms[keys == k])) for k in "pq")
     assert [grades.events, grades.caught, grades.false] == right.tolist()
     assert 0 < grades.caught < grades.events

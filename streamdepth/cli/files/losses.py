@@ -1,4 +1,4 @@
-"""The rows that could not be read: told as they come, and fatal when they are the majority."""
+"""What a run could not judge: unreadable rows are told as they come, and a large loss is fatal."""
 
 import re
 from collections import Counter
@@ -6,7 +6,10 @@ from collections import Counter
 from streamdepth.batch import Batch
 from streamdepth.cli.files.terminal import tell
 from streamdepth.errors import InputError
+from streamdepth.input.account import MUCH
+from streamdepth.input.source import Source
 
+_FEW_ROWS = 100  # A smaller loss is fatal only if it is over half of the input.
 _ROWS_SHOWN = 10
 _KINDS_COUNTED = 100
 _PARTICULARS = re.compile(r'"[^"]*"|\d+')
@@ -14,7 +17,9 @@ _PARTICULARS = re.compile(r'"[^"]*"|\d+')
 
 def place_of(rows: Batch, position: int, first_row: int) -> str:
     """Where a row of the batch is, for the user to look it up."""
-    return f"line {rows.lines[position]}" if rows.lines else f"row {first_row + position}"
+    if rows.lines:
+        return f"line {rows.lines[position]}"
+    return f"row {rows.row_numbers(first_row)[position]}"
 
 
 class UnreadableRows:
@@ -48,9 +53,24 @@ class UnreadableRows:
             self.count += 1
         return reasons
 
-    def require_most_readable(self, rows: int) -> None:
-        """Raise if over half of so many rows were unreadable."""
-        if 2 * self.count <= rows:
-            return
-        what = f"{self.count:,} of {rows:,} rows could not" if self.count < rows else "no row could"
-        raise InputError(f"{self._name}: {what} be read; {self.cause}")
+
+def require_little_lost(
+    source: Source, rows: int, unreadable: UnreadableRows, too_old: int
+) -> None:
+    """Raise if the run cannot vouch for its input. `rows` were handed to the model."""
+    account = source.account
+    lost_before = sum(account.lost().values())
+    lost, total = lost_before + unreadable.count + too_old, max(account.records, rows + lost_before)
+    if 2 * lost <= total and (lost <= MUCH * total or lost < _FEW_ROWS):
+        return
+    if unreadable.count >= max(lost_before, too_old):
+        some = f"{unreadable.count:,} of {rows:,} rows could not"
+        cause = f"{some if unreadable.count < rows else 'no row could'} be read; {unreadable.cause}"
+    elif too_old >= lost_before:
+        cause = (
+            f"{too_old:,} of {rows:,} rows are older than all that the snapshot has seen; "
+            "give files in order of time, or give --state another name"
+        )
+    else:
+        cause = f"{lost:,} of {total:,} records were not judged: {account.describe()[0]}"
+    raise InputError(f"{source.name}: {cause}")

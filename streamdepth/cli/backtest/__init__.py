@@ -1,0 +1,1 @@
+"""Budgets tried on a history whose faults are known."""

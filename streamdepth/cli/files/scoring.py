@@ -35,6 +35,7 @@ class Scoring:
     """Judges each batch, and hands the verdicts to the listeners and the summary.
 
     `before_judging` is called once, when the first rows have shown how the input writes dates.
+    `after_batch` is called whenever the state could be saved.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Scoring:
         self.warnings: list[str] = []
         self.can_save = True  # Whether the model, the reader and the output stand at the same row.
         self.before_judging: Callable[[], None] = lambda: None
+        self.after_batch: Callable[[], None] = lambda: None
         self._options, self._bands = options, bands
         self._unreadable = UnreadableRows(source.name)
         self._compiled: Monitor | None = None
@@ -104,6 +106,7 @@ class Scoring:
             for start in range(0, len(batch.values), step):
                 yield from self.choice.parts(batch.part(start, start + step))
             self.can_save = True
+            self.after_batch()
         if not begun:
             self.before_judging()
 

@@ -1,24 +1,30 @@
 """One monitor for each key."""
 
-from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from streamdepth.batch import Batch
 from streamdepth.detector.monitor import DepthMonitor
-from streamdepth.errors import ConfigError, InputError
-from streamdepth.fleet import silence
-from streamdepth.incidents.events import IncidentEvent
+from streamdepth.errors import ConfigError
+from streamdepth.fleet.annotation_book import AnnotationBook
+from streamdepth.fleet.groups import Groups, checked_groups, conform, template_for
+from streamdepth.fleet.judging import FleetBatch
+from streamdepth.fleet.notices import WaitingEvents
+from streamdepth.fleet.reading import FleetReader
+from streamdepth.fleet.roster import Roster
+from streamdepth.incidents.annotations import Annotation
+from streamdepth.incidents.events import IncidentEvent, Reason
 from streamdepth.monitor import features
+from streamdepth.monitor.attendance import Presence
 from streamdepth.monitor.features import Names
-from streamdepth.monitor.protocol import Group, Judging, Monitor, wanted_rows
-from streamdepth.monitor.reader import FeatureReader
+from streamdepth.monitor.protocol import Monitor
+from streamdepth.monitor.stage import Stage, State
 from streamdepth.monitor.times import read_time
 from streamdepth.options import FleetOptions
 from streamdepth.results import Verdict, Verdicts
 
-Evictions = dict[int, Hashable]  # by the position of the row that made a key go
+_NOT_TIMED = "needs a SeriesMonitor, since a DepthMonitor knows no time"
 
 
 class KeyedMonitor:
@@ -31,9 +37,12 @@ class KeyedMonitor:
     monitor
         The monitor whose options every key gets. None makes a default `DepthMonitor`.
     max_keys
-        Past this many keys, the least recently seen one is forgotten.
+        Past this many keys, one that is gone is forgotten, or else the least recently seen one.
     warm_start
-        Whether each key starts from a copy of what `monitor` has learned.
+        Whether each key starts from a copy of what `monitor`, or its group's, has learned.
+    groups
+        Monitors to take the place of `monitor`, by a pattern of keys such as "fan-*". The first
+        match wins.
 
     Examples
     --------
@@ -44,7 +53,12 @@ class KeyedMonitor:
     """
 
     def __init__(
-        self, monitor: Monitor | None = None, *, max_keys: int = 10_000, warm_start: bool = False
+        self,
+        monitor: Monitor | None = None,
+        *,
+        max_keys: int = 10_000,
+        warm_start: bool = False,
+        groups: Groups | None = None,
     ) -> None:
         self.monitor: Monitor = DepthMonitor() if monitor is None else monitor
         if not isinstance(self.monitor, Monitor):
@@ -54,164 +68,203 @@ class KeyedMonitor:
             )
         arguments = {"max_keys": max_keys, "warm_start": warm_start}
         options = FleetOptions.checked(arguments, "KeyedMonitor")
-        self.max_keys, self.warm_start = options.max_keys, options.warm_start
+        self.warm_start, self.groups = options.warm_start, checked_groups(groups, self.monitor)
         # Asked first for each new key's monitor. It is not part of a snapshot.
         self.starter: Callable[[Hashable], Monitor | None] | None = None
-        self._monitors: OrderedDict[Hashable, Monitor] = OrderedDict()
-        self._reader = FeatureReader()  # one for all keys, so that a text field warns once
-        self._hears_silence = "series" in self.monitor.settings
-        self._silence: silence.Silence | None = None  # made from the monitors when needed
+        self._roster = Roster(options.max_keys, hasattr(self.monitor, "attendance"))
+        self._reader, self._waiting = FleetReader(), WaitingEvents()
 
     def observe_one(self, key: Hashable, x: Mapping[Any, Any], t: Any = None) -> Verdict:
         """Judge a row by its key's monitor, then learn it. `t` is for a `SeriesMonitor`."""
-        try:
-            monitor = self._monitors.get(key)
-        except TypeError:
-            raise InputError(
-                f"key: found {type(key).__name__}, expected a hashable value"
-            ) from None
-        if monitor is not None and monitor.features != self._reader.names:
-            self._reader.follow(monitor.features)
-        names, values = self._reader.one(x)
-        evictions: Evictions = {}
-        time = read_time(t)
-        self._listen()
-        if not features.is_blank(values):
-            monitor = self._touch(key, evictions, 0)
-        if monitor is None:
-            return Verdict("skipped")
-        notices = (
-            self._silence.follow([(0, key, monitor, *time)], evictions) if self._silence else []
-        )
-        for notice in notices:
-            notice.judge_into()
-        verdict = monitor.observe_row(names, values, t)
-        if not (verdict.events or notices):
+        roster = self._roster
+        names, values = self._reader.one(self, key, x)
+        local, offset = read_time(t)
+        monitor = None
+        if not (roster.annotations.has_retirements and roster.turn_away(key, local, offset)):
+            monitor = roster.admit(key, local, offset, features.is_blank(values), self._start)
+        if roster.notices or roster.evicted:
+            self._deliver_notices()
+        verdict = Verdict("skipped") if monitor is None else monitor.observe_row(names, values, t)
+        if not (verdict.events or self._waiting.events):
             return verdict
-        events = [replace(event, key=key) for event in verdict.events]
-        return replace(verdict, events=(*events, *(notice.event for notice in notices)))
+        own = (replace(event, key=key) for event in verdict.events)
+        return replace(verdict, events=(*self.take_events(), *own))
 
-    @property
-    def features(self) -> Names:
-        """The names of the features that any key has learned."""
-        monitors = [self.monitor, *self._monitors.values()]
-        return features.in_order({name for monitor in monitors for name in monitor.features})
+    def observe_many(self, keys: Any, X: Any, t: Any = None, *, bands: bool = False) -> Verdicts:
+        """`observe_one` for each row of a 2-D array or a data frame, with a key for each row."""
+        return self.judge(self._reader.many(self, keys, X, t), bands=bands)
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The options of every key's monitor."""
-        return self.monitor.settings
+    def annotate(
+        self, key: Hashable, kind: str, start: Any, end: Any = None, features: Any = None
+    ) -> bool:
+        """Say what is known about a period, for a key, a pattern with `*`, or with None for all.
+
+        It also holds for keys that come later. False means that it has had no effect so far: it
+        matches no key, or is too old to matter.
+        """
+        annotation = Annotation.of(kind, start, end, key, features)
+        if not self._roster.timed:
+            raise ConfigError(f"KeyedMonitor: an annotation {_NOT_TIMED}")
+        return self.add_annotation(annotation) is None
+
+    def regroup(self, groups: Groups | None, monitor: Monitor | None = None) -> None:
+        """Go on with other groups, and perhaps another `monitor`.
+
+        A key whose options change keeps what it has learned if `adjust` allows that, and is
+        forgotten if not. Other keys are left alone.
+        """
+        if monitor is not None:
+            checked_groups({"*": monitor}, self.monitor)
+        before = {key: self.template_for(key).settings for key in self}
+        self.groups = checked_groups(groups, self.monitor)
+        self.monitor = self.monitor if monitor is None else monitor
+        for key in [key for key in self if self.template_for(key).settings != before[key]]:
+            self._roster.changed.add(key)
+            if not self.conform(key, self[key]):
+                self.forget(key)
+
+    def forget(self, key: Hashable) -> None:
+        """Drop a key's monitor, if it has one. Its incidents close among the next row's events."""
+        self._roster.drop(key, "forgotten")
+        self._deliver_notices()
 
     @property
     def open_incidents(self) -> tuple[IncidentEvent, ...]:
         """The opening events of the incidents that are open, of all keys."""
-        return tuple(
-            replace(event, key=key)
-            for key, monitor in self._monitors.items()
-            for event in monitor.open_incidents
-        )
+        return tuple(replace(event, key=key) for key in self for event in self[key].open_incidents)
+
+    @property
+    def max_keys(self) -> int:
+        return self._roster.max_keys
+
+    @max_keys.setter
+    def max_keys(self, max_keys: int) -> None:
+        self._roster.max_keys = max_keys
+        self._roster.make_room(0)
+        self._deliver_notices()
+
+    def __len__(self) -> int:
+        return len(self._roster.monitors)
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._roster.monitors)
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._roster.monitors
+
+    def __getitem__(self, key: Hashable) -> Any:
+        return self._roster.monitors[key]
+
+    def __setitem__(self, key: Hashable, monitor: Monitor) -> None:
+        self._roster.put(key, monitor)
+        self._deliver_notices()
+
+    # The rest is for the commands and the services.
+
+    @property
+    def features(self) -> Names:
+        """The names of the features that any key has learned."""
+        monitors = [self.monitor, *self._roster.monitors.values()]
+        return features.in_order({name for monitor in monitors for name in monitor.features})
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options of the keys that are in no group."""
+        return self.monitor.settings
+
+    @property
+    def annotations(self) -> AnnotationBook:
+        return self._roster.annotations
+
+    @property
+    def room(self) -> int:
+        """How many new keys fit without pushing out one that is still expected."""
+        return self.max_keys - len(self) + len(self._roster.roll_call.spare)
+
+    def presence(self, key: Hashable) -> Presence:
+        return self[key].attendance.presence if self._roster.timed else "present"
+
+    def template_for(self, key: Hashable) -> Monitor:
+        return template_for(key, self.groups, self.monitor)
+
+    def conform(self, key: Hashable, monitor: Monitor) -> bool:
+        """Give a monitor the options of the key's group, if what it has learned allows that."""
+        return conform(monitor, self.template_for(key))
+
+    def add_annotation(self, annotation: Annotation) -> str | None:
+        """Gives the reason, if it has had no effect so far."""
+        if not self._roster.timed:
+            return _NOT_TIMED
+        if annotation not in self.annotations:
+            self._roster.annotate(annotation)
+            self._deliver_notices()
+        return self.annotations.problem(annotation)
+
+    def close_incidents(self, reason: Reason = "forgotten") -> None:
+        """For a fleet that is about to be dropped."""
+        for key in self:
+            self._roster.close_incidents(key, reason)
+        self._deliver_notices()
+
+    def take_events(self) -> list[IncidentEvent]:
+        """The events that would have come with the next row."""
+        return self._waiting.take()
+
+    def take_changed_keys(self) -> set[Hashable]:
+        """The keys whose monitors have changed since the last call."""
+        keys = self._roster.changed.copy()
+        self._roster.changed.clear()
+        return keys
 
     def fresh(self) -> "KeyedMonitor":
         """An untrained twin."""
-        return KeyedMonitor(self.monitor.fresh(), max_keys=self.max_keys)
+        groups = {pattern: monitor.fresh() for pattern, monitor in self.groups.items()}
+        return KeyedMonitor(self.monitor.fresh(), max_keys=self.max_keys, groups=groups)
 
     def warm_copy(self) -> "KeyedMonitor":
         """A copy of what every key has learned, with no open alarm and episodes from 1."""
         twin = KeyedMonitor(
-            self.monitor.warm_copy(), max_keys=self.max_keys, warm_start=self.warm_start
+            self.monitor.warm_copy(),
+            max_keys=self.max_keys,
+            warm_start=self.warm_start,
+            groups={pattern: monitor.warm_copy() for pattern, monitor in self.groups.items()},
         )
-        for key, monitor in self._monitors.items():
-            twin[key] = monitor.warm_copy()
+        for key in self:
+            twin[key] = self[key].warm_copy()
+        twin.annotations.restore(self.annotations.state())
         return twin
 
     def learn_batch(self, batch: Batch) -> None:
         """Let each key learn its rows, which are known to be healthy."""
-        for _, monitor, rows in self._group(batch, {}):
-            clock = None if batch.clock is None else batch.clock[rows]
-            offsets = None if batch.utc_offsets is None else batch.utc_offsets[rows]
-            monitor.learn_batch(
-                Batch(batch.names, batch.values[rows], clock=clock, utc_offsets=offsets)
-            )
-
-    def forget(self, key: Hashable) -> None:
-        """Drop a key's monitor, if it has one."""
-        if self._monitors.pop(key, None) is not None:
-            self._silence = None
-
-    def __len__(self) -> int:
-        return len(self._monitors)
-
-    def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._monitors)
-
-    def __contains__(self, key: Hashable) -> bool:
-        return key in self._monitors
-
-    def __getitem__(self, key: Hashable) -> Any:
-        return self._monitors[key]
-
-    def __setitem__(self, key: Hashable, monitor: Monitor) -> None:
-        self._keep(key, monitor, {}, 0)
-        self._silence = None
-
-    def _keep(self, key: Hashable, monitor: Monitor, evictions: Evictions, position: int) -> None:
-        self._monitors[key] = monitor
-        self._monitors.move_to_end(key)
-        if len(self._monitors) > self.max_keys:
-            evictions[position] = self._monitors.popitem(last=False)[0]
-
-    def _touch(self, key: Hashable, evictions: Evictions, position: int) -> Monitor:
-        """The key's monitor, which is now the most recently seen."""
-        monitor = self._monitors.get(key)
-        if monitor is None and self.starter is not None:
-            monitor = self.starter(key)
-        if monitor is None:
-            monitor = self.monitor.warm_copy() if self.warm_start else self.monitor.fresh()
-        self._keep(key, monitor, evictions, position)
-        return monitor
+        FleetBatch(self._roster, self._start, self.monitor, batch).learn()
+        self._deliver_notices()
 
     def judge(self, batch: Batch, *, bands: bool = False) -> Verdicts:
         """Judge a batch key by key, as the row-by-row loop would."""
-        evictions: Evictions = {}
-        self._listen()
-        groups, notices = self._group(batch, evictions), []
-        if self._silence and batch.clock is not None:
-            rows = silence.arrivals(groups, batch.clock, batch.utc_offsets)
-            if notices := self._silence.follow(rows, evictions):
-                groups = silence.with_notices(groups, notices)
-        elif evictions:
-            self._silence = None
-        job = Judging.by_groups(self.monitor, batch, groups, bands)
-        for notice in notices:
-            job.out.add_event_at(notice.position, notice.event)
-        return replace(job.verdicts(), evicted=list(evictions.values()))
+        waiting = self.take_events() if len(batch.values) else []
+        verdicts = FleetBatch(self._roster, self._start, self.monitor, batch).judge(bands, waiting)
+        evicted, self._roster.evicted = self._roster.evicted, []
+        return replace(verdicts, evicted=evicted)
 
-    def _listen(self) -> None:
-        if self._hears_silence and self._silence is None:
-            self._silence = silence.Silence(self._monitors)
+    def state(self) -> State:
+        """All but the options and the monitors."""
+        return {name: stage.state() for name, stage in self._stages().items()}
 
-    def _group(self, batch: Batch, evictions: Evictions) -> list[Group]:
-        """Each monitor's rows. A blank row neither makes a key nor keeps it from eviction."""
-        keys: Sequence[Hashable] = [None] * len(batch.values) if batch.keys is None else batch.keys
-        wanted, filled = wanted_rows(self.monitor, batch), features.with_values(batch.values)
-        positions = range(len(keys)) if wanted is None else wanted.tolist()
-        blank = set() if filled is None else set(positions).difference(filled.tolist())
-        by_key: dict[Hashable, list[int]] = defaultdict(list)
-        for position in positions:
-            by_key[keys[position]].append(position)
-        newcomers = sum(key not in self._monitors for key in by_key)
-        if not blank and len(self) + newcomers <= self.max_keys:
-            by_last_row = sorted(by_key.items(), key=lambda item: item[1][-1])
-            return [(key, self._touch(key, evictions, 0), rows) for key, rows in by_last_row]
-        # A key may be evicted and come back within the batch, so follow the rows one by one.
-        groups: dict[int, Group] = {}
-        for position in positions:
-            key = keys[position]
-            monitor = (
-                self._monitors.get(key)
-                if position in blank
-                else self._touch(key, evictions, position)
-            )
-            if monitor is not None:
-                groups.setdefault(id(monitor), (key, monitor, []))[2].append(position)
-        return list(groups.values())
+    def restore(self, state: State) -> None:
+        """Call this once the keys have their monitors."""
+        for name, stage in self._stages().items():
+            stage.restore(state[name])
+
+    def _stages(self) -> dict[str, Stage]:
+        roll_call = self._roster.roll_call
+        return {"annotations": self.annotations, "roll_call": roll_call, "waiting": self._waiting}
+
+    def _start(self, key: Hashable) -> Monitor:
+        if self.starter is not None and (monitor := self.starter(key)) is not None:
+            return monitor
+        template = self.template_for(key)
+        return template.warm_copy() if self.warm_start else template.fresh()
+
+    def _deliver_notices(self) -> None:
+        self._waiting.deliver(self._roster.notices)
+        self._roster.evicted.clear()

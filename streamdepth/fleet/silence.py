@@ -1,167 +1,236 @@
-"""Keys that fall silent while the others go on.
+"""The roll call: which keys are overdue, and which of those are `silent`.
 
-The keys' clocks need not agree, so the fleet keeps a time of its own. Each key adds its steps to
-its place on that time, and the key that is furthest ahead sets the present. Only keys that take
-turns with others count, so a file that lists one machine after another has no silent key.
+`rounds.py` says when a key is overdue. It is then silent unless it has an excuse: it is in
+maintenance, it is usually away at this time, or it is one of the keys that come and go.
 """
 
 import heapq
 import math
-from bisect import bisect_left
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Hashable
 from datetime import timedelta
 from typing import Any
 
-from streamdepth.incidents.events import IncidentEvent
-from streamdepth.jit.compiler import Array
-from streamdepth.monitor.attendance import Attendance
+from streamdepth.fleet.annotation_book import AnnotationBook
+from streamdepth.fleet.notices import Notice, TimedMonitor
+from streamdepth.fleet.rounds import Rounds, is_regular
+from streamdepth.fleet.turnover import Turnover, family_of
+from streamdepth.incidents.events import Reason
+from streamdepth.monitor.attendance import DAY, Attendance, Presence
+from streamdepth.monitor.stage import Stage
 from streamdepth.monitor.times import as_datetime
 
-_TURNS_TO_LEAD, _TURNS_TO_BE_MISSED = 3, 8
-_FIRST_STEPS = 3
-SETTLES_SLOWER = 10
-_LONGEST_STEP = 5  # usual ones; a longer one is a gap, or a wrong time
-_GRACE_STEPS, _GRACE_ABSENCES, _LEAST_GRACE = 10, 3, 60.0
+FIRST_TIME, LAST_TIME = -6.2e10, 2.5e11  # the seconds that a datetime can hold
+CALLS_IN_A_ROUND = 2
+WITNESSES = 5  # the latest keys, whose clocks tell what time it is
+SETTLES_SLOWER = 10  # than a change in the readings
+MAX_WAIT_SECONDS = 30 * DAY
+VISITOR_KEPT_SECONDS = 8 * DAY  # so that a weekly job finds its model again
 
 
-@dataclass
-class Notice:
-    """A silence that begins or ends at a position of a batch.
+class RollCall(Stage):
+    """Follows the rows of all keys in their order of arrival.
 
-    It takes its turn among the key's rows like a monitor, so that incidents are numbered in order.
+    It adds to `notices`, and to `finished` the keys whose monitors should be dropped.
     """
 
-    position: int
-    key: Hashable
-    monitor: Any
-    reason: str | None  # why it ends
-    times: list[tuple[float, float]]
-    event: IncidentEvent = field(init=False)
+    STORED = ("rounds", "turnover", "under_way")
 
-    def judge_into(self, *_: Any) -> None:
-        monitor, times = self.monitor, (as_datetime(*t) for t in self.times)
-        if self.reason:
-            event = monitor.close_silent(*times, self.reason)
+    def __init__(self, annotations: AnnotationBook) -> None:
+        self.rounds, self.turnover = Rounds(), Turnover()
+        self.under_way = False  # once a key is regular, new ones are latecomers
+        self.notices: list[Notice] = []
+        self.finished: list[tuple[Hashable, Reason]] = []
+        self.changed: set[Hashable] = set()
+        self.spare: set[Hashable] = set()  # gone, or away without ever having been regular
+        self._annotations = annotations
+        self._monitors: dict[Hashable, TimedMonitor] = {}
+        self._present: dict[Hashable, Attendance] = {}
+        self._family_sizes: Counter[str] = Counter()  # without the spare keys
+        self._dues: list[tuple[float, int, Any]] = []  # a heap of the absent; may be out of date
+        self._has_heard = False
+
+    def add(self, key: Hashable, monitor: TimedMonitor) -> None:
+        """Take up a monitor that was stored, or that comes from elsewhere."""
+        seen = monitor.attendance
+        if not seen.row:
+            return
+        if self._has_heard:
+            self.rounds.adopt(seen)
+        self.rounds.catch_up_with(seen)
+        self.under_way |= is_regular(seen)
+        self._enrol(key, monitor)
+
+    def remove(self, key: Hashable) -> None:
+        self.changed.discard(key)
+        if self._monitors.pop(key, None) is not None:
+            if key not in self.spare:
+                self._leave_family(key)
+            self._present.pop(key, None)
+            self.spare.discard(key)
+
+    def hear(self, key: Hashable, monitor: TimedMonitor, local: float, utc_offset: float) -> None:
+        seen = self._present.get(key) or monitor.attendance
+        if not FIRST_TIME < local < LAST_TIME:
+            if not seen.row:
+                return
+            local, utc_offset = seen.local, seen.utc_offset
+        if key not in self._present:
+            self._welcome(key, monitor, local, utc_offset)
+        rounds = self.rounds
+        calls = int(CALLS_IN_A_ROUND * rounds.rounds)
+        rounds.count(seen, local, utc_offset, len(self._present))
+        if not self.under_way:
+            self.under_way = is_regular(seen)
+        self._has_heard = True
+        if int(CALLS_IN_A_ROUND * rounds.rounds) > calls:
+            self._call()
+
+    def look_again(self, key: Hashable) -> None:
+        """An absent key may have a new excuse."""
+        if key in self._monitors and self._monitors[key].attendance.presence in ("away", "silent"):
+            self._look_in(key, self._monitors[key].attendance, 0)
+
+    def time_of(self, seen: Attendance) -> float:
+        """What the key's clock would show now."""
+        estimate = seen.local + self.rounds.seconds - seen.heard
+        if abs(seen.lag) <= seen.grace:  # Its clock agrees with the others', which count gaps too.
+            latest = heapq.nlargest(WITNESSES, self._present.values(), key=lambda one: one.row)
+            times = [_on_clock_of(seen, other) for other in latest if other.row > seen.row]
+            later = (time for time in times if time > seen.local)
+            estimate = min(later, key=lambda time: abs(time - estimate), default=estimate)
+        return min(estimate, LAST_TIME)
+
+    def _enrol(self, key: Hashable, monitor: TimedMonitor) -> None:
+        seen = monitor.attendance
+        self._monitors[key] = monitor
+        if _is_spare(seen):
+            self.spare.add(key)
         else:
-            event = monitor.open_silent(*times)
-        self.event = replace(event, key=self.key)
+            self._family_sizes[family_of(str(key))] += 1
+        if seen.presence == "present":
+            self._present[key] = seen
+        elif seen.due < math.inf:
+            heapq.heappush(self._dues, (seen.due, seen.row, key))
 
+    def _welcome(self, key: Hashable, monitor: TimedMonitor, local: float, offset: float) -> None:
+        """A key's first row, or its first after an absence."""
+        seen = monitor.attendance
+        if seen.row:
+            self.rounds.forgive(seen)
+            middle = (seen.local + local) / 2
+            if not self._annotations.covers(key, "maintenance", middle, middle, offset):
+                seen.note_absence(seen.local, local)
+        elif self.under_way:
+            self.turnover.note_latecomer(key, seen, self.rounds.seconds)
+        if seen.silent:
+            now = as_datetime(max(local, self.time_of(seen)), offset)  # It may send a backlog.
+            self.notices.append(Notice(key, monitor, now, close_silent="recovered"))
+        self.remove(key)
+        self.changed.add(key)
+        seen.presence, seen.due = "present", math.inf
+        self._enrol(key, monitor)
 
-class Silence:
-    """Follows the rows of all keys in their order of arrival."""
+    def _call(self) -> None:
+        rounds, dues = self.rounds, self._dues
+        recently = rounds.rounds - 2
+        wanted = [
+            key
+            for key, seen in self._present.items()
+            if seen.round < recently and rounds.is_overdue(seen)
+        ]
+        for key in wanted:
+            del self._present[key]
+        while dues and dues[0][0] <= rounds.seconds:
+            due, row, key = heapq.heappop(dues)
+            monitor = self._monitors.get(key)
+            if monitor and (monitor.attendance.due, monitor.attendance.row) == (due, row):
+                monitor.attendance.due = math.inf
+                wanted.append(key)
+        # In an order that is the same after a restart
+        for key in sorted(wanted, key=lambda key: self._monitors[key].attendance.row):
+            self.changed.add(key)
+            self._look_for(key, self._monitors[key])
 
-    def __init__(self, monitors: Mapping[Hashable, Any]) -> None:
-        self._monitors = dict(monitors)
-        known = {key: monitor.attendance for key, monitor in monitors.items()}
-        self._now = max((seen.heard for seen in known.values()), default=0.0)
-        self._rows = max((seen.row for seen in known.values()), default=0)
-        # An entry may be earlier than its key's deadline, and is then renewed.
-        self._deadlines = sorted(
-            (seen.deadline, seen.row, key)
-            for key, seen in known.items()
-            if seen.deadline < math.inf
+    def _look_for(self, key: Hashable, monitor: TimedMonitor) -> None:
+        seen = monitor.attendance
+        local = self.time_of(seen)
+        now = as_datetime(local, seen.utc_offset)
+        waited, patience = min(local - seen.local, self.rounds.seconds - seen.heard), _wait(monitor)
+        if self._annotations.retires(key, local, seen.utc_offset):
+            self.finished.append((key, "annotated"))
+        elif seen.presence == "gone":
+            self.finished.append((key, "forgotten"))
+        elif self._is_annotated(key, monitor, local):
+            self._change(key, "away", Notice(key, monitor, now, close_silent="annotated"))
+        elif seen.silent or not is_regular(seen):
+            if waited < min(patience, MAX_WAIT_SECONDS):
+                self._change(key, "silent" if seen.silent else "away")
+            else:
+                settled: Reason | None = "new_normal" if patience < math.inf else None
+                self._change(key, "gone", Notice(key, monitor, now, None, settled, "forgotten"))
+        elif self._is_habit(key, seen, local):
+            self._change(key, "away")
+        elif self.turnover.explains_leaving(key, seen, self._family_sizes[family_of(str(key))]):
+            self._change(key, "gone", Notice(key, monitor, now, close_others="forgotten"))
+            self._look_in(key, seen, VISITOR_KEPT_SECONDS)
+        else:
+            since = as_datetime(seen.local, seen.utc_offset)
+            self._change(key, "silent", Notice(key, monitor, now, silent_since=since))
+
+    def _change(self, key: Hashable, presence: Presence, notice: Notice | None = None) -> None:
+        seen = self._monitors[key].attendance
+        seen.presence = presence
+        if notice:
+            self.notices.append(notice)
+        if _is_spare(seen) and key not in self.spare:
+            self.spare.add(key)
+            self._leave_family(key)
+        if presence != "gone":  # A stray key is looked for ever more seldom.
+            waited = self.rounds.seconds - seen.heard
+            self._look_in(key, seen, waited if key in self.spare else seen.grace)
+
+    def _leave_family(self, key: Hashable) -> None:
+        family = family_of(str(key))
+        self._family_sizes[family] -= 1
+        if not self._family_sizes[family]:
+            del self._family_sizes[family]
+
+    def _look_in(self, key: Hashable, seen: Attendance, seconds: float) -> None:
+        seen.due = self.rounds.seconds + seconds
+        heapq.heappush(self._dues, (seen.due, seen.row, key))
+
+    def _is_annotated(self, key: Hashable, monitor: TimedMonitor, local: float) -> bool:
+        """After such a period, a key has its usual grace to come back."""
+        seen = monitor.attendance
+        times = max(local - seen.grace, seen.local), local
+        return self._annotations.covers(
+            key, "normal", *times, seen.utc_offset
+        ) or self._annotations.covers(key, "maintenance", *times, seen.utc_offset)
+
+    def _is_habit(self, key: Hashable, seen: Attendance, local: float) -> bool:
+        return any(
+            not self._annotations.covers(key, "fault", start, end, seen.utc_offset)
+            for start, end in seen.precedents(local)
         )
 
-    def follow(
-        self,
-        rows: Iterable[tuple[int, Hashable, Any, float, float]],
-        evictions: Mapping[int, Hashable],
-    ) -> list[Notice]:
-        """Each row is its position, key, monitor, local time and UTC offset."""
-        notices: list[Notice] = []
-        now, count, deadlines, monitors = self._now, self._rows, self._deadlines, self._monitors
-        for position, key, monitor, local, offset in rows:
-            if position in evictions:
-                monitors.pop(evictions[position], None)
-            if monitor is None or not -6.2e10 < local < 2.5e11:
-                continue
-            seen = monitor.attendance
-            move, step = local - seen.local, seen.step
-            if move > 0 and seen.steps < _FIRST_STEPS:
-                seen.step, seen.steps = min(step, move), seen.steps + 1
-            elif move > 0:
-                seen.step += (min(move, _LONGEST_STEP * step) - step) / 32
-            if 0 <= move <= _LONGEST_STEP * step < math.inf and seen.turns >= _TURNS_TO_LEAD:
-                seen.place += move
-            else:
-                seen.place = now
-            absence = now - seen.heard if seen.row else 0.0
-            if seen.silent or (seen.deadline == math.inf and seen.turns > _TURNS_TO_BE_MISSED):
-                if seen.silent:
-                    notices.append(Notice(position, key, monitor, "recovered", [(local, offset)]))
-                seen.silent, seen.deadline = False, math.inf
-                absence = min(absence, _grace(seen) / 2)
-            if absence > seen.longest_absence:
-                seen.longest_absence = absence
-            if seen.place > now:
-                now = seen.place
-            seen.turns += seen.row != count
-            seen.row = count = count + 1
-            seen.heard, seen.local, seen.utc_offset = now, local, offset
-            if seen.turns >= _TURNS_TO_BE_MISSED and seen.steps >= _FIRST_STEPS:
-                deadline = now + _grace(seen)
-                if seen.deadline == math.inf:
-                    seen.deadline, monitors[key] = deadline, monitor
-                    heapq.heappush(deadlines, (deadline, count, key))
-                elif deadline > seen.deadline:
-                    seen.deadline = deadline
-            while deadlines and deadlines[0][0] < now:
-                notices += self._expire(position, now, (local, offset))
-        self._now, self._rows = now, count
-        return notices
 
-    def _expire(self, position: int, now: float, time: tuple[float, float]) -> list[Notice]:
-        deadline, row, key = heapq.heappop(self._deadlines)
-        if (monitor := self._monitors.get(key)) is None:
-            return []
-        seen, notices = monitor.attendance, []
-        if (deadline, row) == (seen.deadline, seen.row):
-            if seen.silent:
-                notices.append(Notice(position, key, monitor, "new_normal", [time]))
-                seen.deadline = math.inf
-            else:
-                since = seen.local, seen.utc_offset
-                notices.append(Notice(position, key, monitor, None, [time, since]))
-                seen.deadline = now + _patience(monitor, seen.step)
-            seen.silent = not seen.silent
-        if seen.deadline < math.inf:
-            heapq.heappush(self._deadlines, (seen.deadline, seen.row, key))
-        return notices
+def _is_spare(seen: Attendance) -> bool:
+    return seen.presence == "gone" or (seen.presence == "away" and not is_regular(seen))
 
 
-def _grace(seen: Attendance) -> float:
-    return max(_GRACE_STEPS * seen.step, _GRACE_ABSENCES * seen.longest_absence, _LEAST_GRACE)
+def _on_clock_of(seen: Attendance, other: Attendance) -> float:
+    zones = seen.utc_offset - other.utc_offset
+    return other.local if math.isnan(zones) else other.local + zones
 
 
-def _patience(monitor: Any, step: float) -> float:
+def _wait(monitor: TimedMonitor) -> float:
+    """The seconds after which a key's absence is the new normal."""
     options = monitor.settings["series"]
-    settle = options.settle_after if options.learning else None
+    settle, step = options.settle_after if options.learning else None, monitor.attendance.step
+    if settle == "auto":
+        return SETTLES_SLOWER * max(200 * step, DAY / 4)
     seconds = (
         settle.total_seconds() if isinstance(settle, timedelta) else (settle or math.inf) * step
     )
     return SETTLES_SLOWER * seconds
-
-
-def arrivals(
-    groups: list[Any], clock: Array, utc_offsets: Array | None
-) -> Iterable[tuple[int, Hashable, Any, float, float]]:
-    """The rows of the groups, in the order of the batch."""
-    keys: list[Hashable] = [None] * len(clock)
-    monitors: list[Any] = keys.copy()
-    for key, monitor, positions in groups:
-        for position in positions:
-            keys[position], monitors[position] = key, monitor
-    offsets = [math.nan] * len(clock) if utc_offsets is None else utc_offsets.tolist()
-    return zip(range(len(clock)), keys, monitors, clock.tolist(), offsets, strict=True)
-
-
-def with_notices(groups: list[Any], notices: list[Notice]) -> list[Any]:
-    """The groups, cut so that each notice comes between its key's rows."""
-    by_monitor = {id(group[1]): [group] for group in groups}
-    for notice in notices:
-        parts = by_monitor.setdefault(id(notice.monitor), [(notice.key, notice.monitor, [])])
-        key, monitor, positions = parts.pop()
-        cut = bisect_left(positions, notice.position)
-        parts += (key, monitor, positions[:cut]), (key, notice, []), (key, monitor, positions[cut:])
-    return [group for parts in by_monitor.values() for group in parts]

@@ -40,7 +40,9 @@ def describe(model: Any) -> Description:
             "kind": "keyed",
             "options": {"max_keys": model.max_keys, "warm_start": model.warm_start},
             "monitor": describe(model.monitor),
+            "groups": [(pattern, describe(monitor)) for pattern, monitor in model.groups.items()],
             "monitors": [(_name(key), describe(model[key])) for key in model],
+            "sections": model.state(),
         }
     for name, kind in KINDS.items():
         if isinstance(model, kind.model):
@@ -57,9 +59,12 @@ def describe(model: Any) -> Description:
 
 def build(described: Description) -> Any:
     if described["kind"] == "keyed":
-        fleet = KeyedMonitor(build(described["monitor"]), **described["options"])
+        groups = {pattern: build(monitor) for pattern, monitor in described.get("groups", ())}
+        fleet = KeyedMonitor(build(described["monitor"]), groups=groups, **described["options"])
         for key, monitor in described["monitors"]:
             fleet[as_name(key)] = build(monitor)
+        if "sections" in described:  # since format 3
+            fleet.restore(described["sections"])
         return fleet
     tables = {
         table: {key: as_name(value) for key, value in values.items()}

@@ -67,14 +67,18 @@ def write(path, text):
     return path
 
 
-def score(*arguments, piped=(), command="score"):
+def score(*arguments, piped=(), command="score", as_text=False):
     """Run the command, with the pieces of `piped` arriving on standard input."""
     output, errors = io.TextIOWrapper(io.BytesIO()), io.StringIO()
     pipe = io.TextIOWrapper(io.BufferedReader(Pipe(piped)))
     with redirect_stdout(output), redirect_stderr(errors), patch.object(sys, "stdin", pipe):
         status = main([command, *map(str, arguments)])
-    verdicts = [json.loads(line) for line in output.buffer.getvalue().splitlines()]
-    return SimpleNamespace(status=status, verdicts=verdicts, said=errors.getvalue())
+    output.flush()
+    printed = output.buffer.getvalue().decode()
+    verdicts = [] if as_text else [json.loads(line) for line in printed.split("\n")[:-1]]
+    return SimpleNamespace(
+        status=status, verdicts=verdicts, printed=printed, said=errors.getvalue()
+    )
 
 
 def fit(*arguments, piped=()):

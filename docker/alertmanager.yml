@@ -3,10 +3,12 @@
 route:
   receiver: tickets
   group_by: [alertname, job, key]
-  group_wait: 10s
+  group_wait: 30s # Time for an outage to show as one; see rules.yml.
   group_interval: 1m
   repeat_interval: 12h
   routes:
+    - matchers: ['alertname = "StreamdepthIncidentPassed"']
+      group_by: [alertname, job]
     # A silence that recurs. For a single one, use `amtool silence add`.
     - matchers: ['key = "pump-4"', 'kind = "deviation"']
       receiver: pager

@@ -44,13 +44,18 @@ class Reader:
         self._series = 1  # how many to expect
         self._key_values: dict[Key, list[str]] = {}  # of the keys in the latest stretch
 
-    def check(self) -> None:
-        """Try each query as it was written, so that an error points into the user's own text."""
+    def check(self, proven: Collection[str] = ()) -> None:
+        """Try each query as it was written, so that an error points into the user's own text.
+
+        A `proven` query has worked before, so its failure may pass, and must not stop the others.
+        """
         self._series = 0
         for name, query in self._options.queries.items():
             try:
                 result = self._client.instant(query)
             except QueryFailed as error:
+                if name in proven:
+                    continue
                 raise ConfigError(f"prometheus.queries.{name}: {error}") from None
             if result.kind != "vector":
                 raise ConfigError(

@@ -7,7 +7,8 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from streamdepth.incidents.events import IncidentEvent
-from streamdepth.service.partitions import PartitionCollector, Standing, count_incidents
+from streamdepth.service.incident_series import BriefIncidents, incident_series
+from streamdepth.service.partitions import PartitionCollector, Standing
 from streamdepth.service.questions import Questions
 
 STALL_SECONDS = 120
@@ -43,6 +44,8 @@ class Metrics:
         )
         self._standings: dict[int, Standing] = {}
         self.registry.register(PartitionCollector(self._standings))
+        self._brief = BriefIncidents()
+        self.registry.register(self._brief)
         self.questions = Questions()
         self.notes: dict[str, str] = {}
         self.ready = False
@@ -57,7 +60,7 @@ class Metrics:
     def show_incidents(self, number: int, events: Iterable[IncidentEvent]) -> None:
         """The opening events of all that is open in a partition's committed output."""
         standing = self._standings.get(number, Standing())
-        self._standings[number] = standing._replace(incidents=count_incidents(events))
+        self._standings[number] = standing._replace(incidents=incident_series(events))
 
     def drop_partition(self, number: int) -> None:
         """Say nothing more of a partition, which another worker may now hold."""
@@ -66,6 +69,7 @@ class Metrics:
     def count_events(self, events: Iterable[IncidentEvent]) -> None:
         """Count the openings among events that have been committed."""
         for event in events:
+            self._brief.add(event)
             if event.event == "opened":
                 self._incidents.labels(event.kind, event.severity).inc()
 

@@ -1,26 +1,12 @@
-"""What `/metrics` says about each partition that a worker holds."""
+"""What `/metrics` says about each partition that a worker holds. `watch` has one, number 0."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from streamdepth.incidents.events import IncidentEvent
-
-MAX_NAMED_INCIDENTS = 100
-MAX_LABEL_LENGTH = 200
-OTHERS = "(others)"
-
-
-class IncidentLabels(NamedTuple):
-    """What tells one series of open incidents from another, within a partition."""
-
-    key: str
-    kind: str
-    severity: str
-    feature: str
+from streamdepth.service.incident_series import IncidentLabels, IncidentSeries
 
 
 class Standing(NamedTuple):
@@ -29,30 +15,7 @@ class Standing(NamedTuple):
     lag: int = 0
     models: int = 0
     last_record: float | None = None
-    incidents: Counter[IncidentLabels] | None = None
-
-
-def count_incidents(events: Iterable[IncidentEvent]) -> Counter[IncidentLabels]:
-    """The oldest incidents by name, and the rest only by kind and severity.
-
-    The choice depends on the partition's models alone, so the next worker makes the same one,
-    and a new incident never takes the name of one that somebody was paged for.
-    """
-    counts: Counter[IncidentLabels] = Counter()
-    for rank, event in enumerate(sorted(events, key=_age)):
-        key, feature = event.key, event.features[0].name if event.features else None
-        if rank >= MAX_NAMED_INCIDENTS:
-            key, feature = OTHERS, None
-        counts[IncidentLabels(_label(key), event.kind, event.severity, _label(feature))] += 1
-    return counts
-
-
-def _age(event: IncidentEvent) -> tuple[float, str, int]:
-    return event.time.timestamp() if event.time else 0.0, str(event.key), event.episode
-
-
-def _label(name: object) -> str:
-    return "" if name is None else str(name)[:MAX_LABEL_LENGTH]
+    incidents: dict[IncidentLabels, IncidentSeries] | None = None
 
 
 class PartitionCollector(Collector):
@@ -62,11 +25,12 @@ class PartitionCollector(Collector):
         self._standings = standings
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        lag = _gauge("lag", "Offsets not yet read")
+        lag = _gauge("lag", "Offsets or steps not yet read")
         models = _gauge("models", "Models in memory")
-        last_record = _gauge("last_record_timestamp_seconds", "Kafka's time of the newest record")
+        last_record = _gauge("last_record_timestamp_seconds", "The time of the newest record")
         restored = _gauge("restored", "1 once the models have caught up with the output")
         incidents = _gauge("open_incidents", "Incidents open now", *IncidentLabels._fields)
+        numbers = _gauge("incident_number", "An open incident's episode", *IncidentLabels._fields)
         for number, standing in sorted(self._standings.copy().items()):
             partition = [str(number)]
             lag.add_metric(partition, standing.lag)
@@ -74,9 +38,10 @@ class PartitionCollector(Collector):
             restored.add_metric(partition, standing.incidents is not None)
             if standing.last_record is not None:
                 last_record.add_metric(partition, standing.last_record)
-            for labels, count in (standing.incidents or Counter()).items():
-                incidents.add_metric([*partition, *labels], count)
-        yield from (lag, models, last_record, restored, incidents)
+            for labels, series in (standing.incidents or {}).items():
+                incidents.add_metric([*partition, *labels], series.incidents)
+                numbers.add_metric([*partition, *labels], series.episode)
+        yield from (lag, models, last_record, restored, incidents, numbers)
 
 
 def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:

@@ -1,4 +1,4 @@
-"""The web server of a service: /metrics, /healthz and /readyz."""
+"""The web server of a service: /metrics, /healthz, /readyz, and the page at /."""
 
 import logging
 import socket
@@ -12,6 +12,7 @@ from prometheus_client import MetricsHandler
 
 from streamdepth.config.metrics import MetricsOptions
 from streamdepth.errors import ConfigError
+from streamdepth.service.bands import BandCollector
 from streamdepth.service.metrics import Metrics
 
 logger = logging.getLogger(__name__)
@@ -25,6 +26,8 @@ def serving(
     if options.port is None:
         yield None
         return
+    if options.bands:
+        metrics.registry.register(BandCollector(metrics.questions))
     with _bind(metrics, options, options.port) as server:
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         logger.info("metrics and probes on %s port %d", options.host, server.server_port)

@@ -7,7 +7,12 @@ import numpy as np
 from streamdepth.batch import Batch
 from streamdepth.results import Verdicts
 
-_WORDS = {None: "empty", "maintenance": "maintenance", "already seen": "already_seen"}
+_WORDS = {
+    None: "empty",
+    "maintenance": "maintenance",
+    "retired": "retired",
+    "already seen": "already_seen",
+}
 
 
 def unjudged_rows(batch: Batch, verdicts: Verdicts) -> Counter[str]:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -8,7 +9,7 @@ from streamdepth.errors import ConfigError
 from streamdepth.incidents.events import BlamedFeature, IncidentEvent
 from streamdepth.service import metrics as module
 from streamdepth.service.metrics import Metrics
-from streamdepth.service.partitions import MAX_LABEL_LENGTH, MAX_NAMED_INCIDENTS, OTHERS
+from streamdepth.service.incident_series import MAX_LABEL_LENGTH, MAX_NAMED_INCIDENTS, OTHERS
 from streamdepth.service.server import serving
 from tests.kafka.job import get
 
@@ -40,10 +41,10 @@ def test_metrics_can_be_turned_off():
         assert port is None
 
 
-def opened(key, second=0, feature="bar", kind="deviation"):
+def opened(key, second=0, feature="bar", kind="deviation", severity="warning"):
     time = datetime.fromtimestamp(second, UTC)
     features = (BlamedFeature(feature, 1, 0, 1),) if feature else ()
-    return IncidentEvent("opened", 1, key, kind, 0, time, time, "warning", features, "")
+    return IncidentEvent("opened", 1, key, kind, 0, time, time, severity, features, "")
 
 
 def scraped(metrics, name):
@@ -77,12 +78,32 @@ def test_a_partition_is_shown_from_its_restore_until_it_is_dropped():
     assert scraped(metrics, "open_incidents") == scraped(metrics, "restored") == {}
 
 
-def test_a_flood_of_incidents_is_counted_but_only_the_oldest_are_named():
+def test_a_flood_of_incidents_is_counted_but_only_so_many_are_named():
     metrics = Metrics()
     events = [opened(f"host-{n}", second=n, feature="x" * 999) for n in range(5000)]
     metrics.show_incidents(0, reversed(events))
     samples = scraped(metrics, "open_incidents")
     assert sum(samples.values()) == len(events)
-    named = {event.key for event in events[:MAX_NAMED_INCIDENTS]}
-    assert {key for _, key, *_ in samples} == {*named, OTHERS}
+    assert len({key for _, key, *_ in samples} - {OTHERS}) == MAX_NAMED_INCIDENTS
     assert max(len(feature) for feature, *_ in samples) == MAX_LABEL_LENGTH
+
+
+@pytest.mark.parametrize("severity", ["warning", "critical"])
+def test_a_real_fault_is_named_among_thousands_of_pods_that_ended(severity):
+    metrics = Metrics()
+    pods = [opened(f"pod-{n}", 150 * n, None, "silent", "critical") for n in range(4790)]
+    fault = replace(opened("database", 150 * 5000, severity=severity), episode=7)
+    metrics.show_incidents(0, [*pods, fault])
+    labels = "bar", "database", "deviation", "0", severity
+    assert scraped(metrics, "open_incidents")[labels] == 1
+    assert scraped(metrics, "incident_number")[labels] == 7
+
+
+def test_an_incident_between_two_scrapes_is_shown_for_a_while(monkeypatch):
+    metrics, seen, brief = Metrics(), opened("seen"), opened("brief")
+    metrics.count_events([seen])
+    assert scraped(metrics, "brief_incidents") == {}
+    metrics.count_events([brief, *(replace(event, event="closed") for event in (seen, brief))])
+    assert scraped(metrics, "brief_incidents") == {("bar", "brief", "deviation", "warning"): 1}
+    monkeypatch.setattr("streamdepth.service.incident_series.BRIEF_SHOWN_SECONDS", 0)
+    assert scraped(metrics, "brief_incidents") == {}

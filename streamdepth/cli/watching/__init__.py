@@ -1,0 +1,1 @@
+"""What `streamdepth watch` needs besides the service's shell."""

@@ -63,8 +63,7 @@ class Keeper:
         self.metrics.alerts.inc(int(verdicts.anomaly.sum()))
         self.metrics.count_unjudged(unjudged_rows(batch, verdicts))
         self.metrics.count_unjudged({"refused": len(verdicts.refused)})
-        if len(self.fleet) >= self.fleet.max_keys:
-            self.metrics.evictions.inc(len(verdicts.evicted))
+        self.metrics.evictions.inc(len(verdicts.evicted))
 
     def announce(
         self, events: Sequence[IncidentEvent], records: Sequence[Record] | None = None

@@ -8,8 +8,8 @@ from streamdepth.config.metrics import MetricsOptions
 from streamdepth.errors import ConfigError
 from streamdepth.incidents.events import BlamedFeature, IncidentEvent
 from streamdepth.service import metrics as module
-from streamdepth.service.metrics import Metrics
 from streamdepth.service.incident_series import MAX_LABEL_LENGTH, MAX_NAMED_INCIDENTS, OTHERS
+from streamdepth.service.metrics import Metrics
 from streamdepth.service.server import serving
 from tests.kafka.job import get
 

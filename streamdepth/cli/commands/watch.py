@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from streamdepth.cli.commands.flags import configuration, files_read, path_of
+from streamdepth.cli.files.inputs import open_input
 from streamdepth.cli.files.targets import check_targets
 from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError, UsageError
-from streamdepth.cli.files.inputs import open_input
 from streamdepth.service.signals import stop_on_signal
 
 logger = logging.getLogger(__name__)

@@ -17,7 +17,7 @@ from streamdepth.results import Verdicts
 from streamdepth.run.records import ALWAYS, incident_records, verdict_columns, verdict_objects
 
 _SOMETIMES = ("missing", "adapted", "episode", "contributions", "expected", "reason")
-_EVENT_FIELDS = (
+EVENT_FIELDS = (
     *("event", "episode", "key", "kind", "row", "time", "start"),
     *("severity", "features", "summary", "reason", "end"),
 )
@@ -67,12 +67,19 @@ class IncidentWriter:
     """An event for each incident that opens or closes, placed by the rows of the input."""
 
     def __init__(self, path: Path | None, *, live: bool = True) -> None:
-        self.output = Output(path, _EVENT_FIELDS, live=live)
+        self.output = Output(path, EVENT_FIELDS, live=live)
         self._recent: deque[tuple[int, Hashable]] = deque(maxlen=_ROWS_REMEMBERED)
         self._starts: dict[tuple[Hashable, int], int] = {}
 
     def add(self, first_row: int, rows: Batch, verdicts: Verdicts) -> None:
         """Write the next batch's events. Its first row has the number `first_row`."""
+        records = self.records(first_row, rows, verdicts)
+        if self.output.as_csv:
+            self.output.write_csv([[one.get(name) for one in records] for name in EVENT_FIELDS])
+        else:
+            self.output.write_json(records)
+
+    def records(self, first_row: int, rows: Batch, verdicts: Verdicts) -> list[dict[str, Any]]:
         records = incident_records(verdicts, {"row": rows.row_numbers(first_row)})
         if rows.clock is None or np.isnan(rows.clock).all():
             filled = np.flatnonzero(verdicts.status != "skipped").tolist()
@@ -82,10 +89,7 @@ class IncidentWriter:
                 record["start"] = self._start_row(event, event.row - event.start, record["row"])
             if isinstance(event.end, int):
                 record["end"] = self._row_before(event.key, event.row - event.end, record["row"])
-        if self.output.as_csv:
-            self.output.write_csv([[one.get(name) for one in records] for name in _EVENT_FIELDS])
-        else:
-            self.output.write_json(records)
+        return records
 
     def _start_row(self, event: IncidentEvent, rows_ago: int, row: int) -> int:
         """Without a clock, a monitor tells the start by its own rows, which are not the input's."""

@@ -1,6 +1,7 @@
 """Input records as plain objects."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 from confluent_kafka import Message
 
@@ -17,14 +18,18 @@ _FRAMED = (
 )
 
 
-class Codec:
-    """One JSON object in each value, read as a line of a JSON Lines file would be."""
-
+class Codec(Protocol):
     def decode(self, messages: Sequence[Message], unknown: UnknownSchemas) -> Decoded:
         """An object for each record of one partition, and by position why any cannot be read.
 
         A codec that needs a server raises `Unavailable`, to be called again with the same records.
         """
+
+
+class JsonCodec:
+    """One JSON object in each value, read as a line of a JSON Lines file would be."""
+
+    def decode(self, messages: Sequence[Message], unknown: UnknownSchemas) -> Decoded:
         objects: list[object] = []
         problems = {}
         for value in map(Message.value, messages):
@@ -40,7 +45,7 @@ class Codec:
 def codec_for(config: Config) -> Codec:
     """The codec that a configuration asks for. Nothing connects yet."""
     if config.schema_registry is None:
-        return Codec()
+        return JsonCodec()
     try:
         from streamdepth.kafka.registry.codec import RegistryCodec
     except ImportError as error:

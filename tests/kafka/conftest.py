@@ -4,6 +4,7 @@ import pytest
 
 from tests.kafka.broker import MISSING, Broker, available
 from tests.kafka.job import Job
+from tests.kafka.registry import Registry
 from tests.kafka.workload import RECORDS
 from tests.needs import need
 
@@ -42,3 +43,10 @@ def undisturbed_job(broker, tmp_path_factory):
 def undisturbed(undisturbed_job):
     """The output that every disturbed run of `RECORDS` must equal."""
     return undisturbed_job.result()
+
+
+@pytest.fixture(scope="package")
+def registry(tmp_path_factory):
+    need(available(), MISSING)
+    with Registry(tmp_path_factory.mktemp("registry")) as running:
+        yield running

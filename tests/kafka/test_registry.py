@@ -1,18 +1,12 @@
 """Avro, Protobuf and JSON Schema, written by Confluent's serializers and read by the service."""
 
-import io
 import json
 import signal
-import threading
 import uuid
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from decimal import Decimal
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import fastavro
 import pytest
-from confluent_kafka import Message
 from confluent_kafka.schema_registry import SchemaReference
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.json_schema import JSONSerializer
@@ -26,77 +20,15 @@ from streamdepth.errors import ConfigError
 from streamdepth.kafka.codec import codec_for
 from streamdepth.kafka.errors import StateError, Unavailable
 from streamdepth.kafka.unknown_schemas import MAX_NOTED, UnknownSchemas
-from tests.kafka.broker import MISSING, available, free_ports, wait_for
-from tests.kafka.registry import Registry
+from tests.kafka.broker import free_ports
+from tests.kafka.framed import answering, avro, codec, messages, read, record
 from tests.kafka.workload import Input
-from tests.needs import need
 
 pytestmark = pytest.mark.xdist_group("broker")  # one process, so one registry
 
 BY_TOPIC = {"subject.name.strategy.type": "TOPIC"}
 JSON_SCHEMA = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "P", "type": "object"}
 ABSENT = (1_000_000).to_bytes(5)
-
-
-@pytest.fixture(scope="module")
-def registry(tmp_path_factory):
-    need(available(), MISSING)
-    with Registry(tmp_path_factory.mktemp("registry")) as running:
-        yield running
-
-
-def record(name, **fields):
-    listed = [{"name": field, "type": kind} for field, kind in fields.items()]
-    return {"type": "record", "name": name, "fields": listed}
-
-
-def avro(schema, value):
-    stream = io.BytesIO()
-    fastavro.schemaless_writer(stream, schema, value)
-    return stream.getvalue()
-
-
-def codec(url, **client):
-    return codec_for(load_config(None, {"schema_registry": {"url": url, "client": client}}))
-
-
-def messages(values, headers=None):
-    return [Message(value=value, offset=at, headers=headers) for at, value in enumerate(values)]
-
-
-def read(url, *values, unknown=None, headers=None):
-    """Each value's object or problem, after as many tries as a worker would make."""
-    reader = codec(url)
-
-    def attempt():
-        try:
-            return reader.decode(messages(values, headers), unknown or UnknownSchemas())
-        except Unavailable as error:
-            if "no answer yet" not in str(error):
-                raise
-
-    objects, problems = wait_for(attempt, "the schemas")
-    return [problems.get(at, found) for at, found in enumerate(objects)]
-
-
-@contextmanager
-def answering(status, body):
-    """A stand-in for what Apicurio cannot play: a proxy, a login, a registry with GUIDs."""
-    requests = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            requests.append((self.path, self.headers["Authorization"]))
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", requests
-        finally:
-            server.shutdown()
 
 
 def test_each_serializer_and_plain_json_on_one_topic(registry):

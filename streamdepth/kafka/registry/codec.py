@@ -10,7 +10,6 @@ from confluent_kafka import Message
 from streamdepth.config.registry import RegistryOptions
 from streamdepth.errors import InputError
 from streamdepth.input.records import decode
-from streamdepth.kafka.codec import Codec, Decoded
 from streamdepth.kafka.errors import StateError
 from streamdepth.kafka.registry.schemas import Reader, Schemas, schema_name
 from streamdepth.kafka.unknown_schemas import UnknownSchemas
@@ -20,7 +19,7 @@ _ID_HEADER = "__value_schema_id"
 _ID_BYTES = {b"\0": 5, b"\1": 17}  # by the first byte: a number or a GUID
 
 
-class RegistryCodec(Codec):
+class RegistryCodec:
     """Reads each record by the schema that it was written with. One without an id is plain JSON."""
 
     def __init__(self, options: RegistryOptions) -> None:
@@ -30,7 +29,9 @@ class RegistryCodec(Codec):
         self._readers: dict[bytes, Reader] = {}
         self._absent: set[bytes] = set()  # kept only while one batch is tried again
 
-    def decode(self, messages: Sequence[Message], unknown: UnknownSchemas) -> Decoded:
+    def decode(
+        self, messages: Sequence[Message], unknown: UnknownSchemas
+    ) -> tuple[list[object], dict[int, str]]:
         """An object for each record of one partition, and by position why any cannot be read."""
         records = [(*_framed(message), cast(int, message.offset())) for message in messages]
         deadline = time.monotonic() + WAIT_SECONDS

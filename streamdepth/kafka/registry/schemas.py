@@ -27,6 +27,7 @@ REQUEST_SECONDS = 10
 ABANDON_SECONDS = 60
 _NOT_REGISTERED = {40401, 40402, 40403}  # no such subject, version, schema
 _LARGEST_ID = 2**31 - 1
+_COMPILED = "serialized"  # Protobuf as a descriptor; the registry takes text that protoc refuses
 
 # Takes a record from the first byte of its schema's id, and raises if it cannot be read.
 Reader = Callable[[bytes], object]
@@ -49,7 +50,10 @@ class Schemas:
         self._lookups: dict[bytes, tuple[Future[Reader | None], float]] = {}
         settings = {"url": options.url, "timeout": REQUEST_SECONDS, "max.retries": 0}
         try:
-            self._client = SchemaRegistryClient(options.client | settings)
+            # One for each form of a schema, since a client's cache does not tell them apart.
+            self._clients = {
+                form: SchemaRegistryClient(options.client | settings) for form in (None, _COMPILED)
+            }
         except (ValueError, TypeError, OSError) as error:
             raise ConfigError(f"schema_registry.client: {options.scrub(str(error))}") from None
 
@@ -69,9 +73,12 @@ class Schemas:
 
     def _look_up(self, schema_id: bytes) -> Reader | None:
         try:
-            if (schema := self._fetch(_number_or_guid(schema_id))) is None:
+            wanted = _number_or_guid(schema_id)
+            if (registered := self._fetch(wanted, None)) is None:
                 return None
-            references = self._references(schema, {})
+            form = _COMPILED if registered.schema_type == "PROTOBUF" else None
+            schema = (form and self._fetch(wanted, form)) or registered
+            references = self._references(schema, form, {})
         except SchemaRegistryError as error:
             if error.error_code in _NOT_REGISTERED:
                 return None
@@ -79,7 +86,7 @@ class Schemas:
         except Exception as error:  # The client passes on those of HTTP, TLS, OAuth and JSON.
             raise self._unavailable(f"{type(error).__name__}: {error}") from None
         try:
-            reader = _reader(schema, references, len(schema_id))
+            reader = _reader(schema, references, registered, len(schema_id))
         except OSError as error:
             raise self._unavailable(f"cannot compile {schema_name(schema_id)}: {error}") from None
         except Exception as error:  # Each parser has errors of its own.
@@ -88,11 +95,12 @@ class Schemas:
         logger.info("%s is %s", schema_name(schema_id), schema.schema_type)
         return reader
 
-    def _fetch(self, wanted: int | str) -> Schema | None:
+    def _fetch(self, wanted: int | str, form: str | None) -> Schema | None:
+        client = self._clients[form]
         if isinstance(wanted, int):
-            return self._client.get_schema(wanted) if wanted <= _LARGEST_ID else None
+            return client.get_schema(wanted, fmt=form) if wanted <= _LARGEST_ID else None
         try:
-            return self._client.get_schema_by_guid(wanted)
+            return client.get_schema_by_guid(wanted, form)
         except SchemaRegistryError as error:
             if (
                 error.http_status_code != HTTPStatus.NOT_FOUND
@@ -100,15 +108,19 @@ class Schemas:
             ):
                 raise
         # A registry from before GUIDs has no such page, but neither has a wrong address.
-        self._client.get_schema_types()
+        client.get_schema_types()
         return None
 
-    def _references(self, schema: Schema, found: dict[str, str]) -> dict[str, str]:
+    def _references(
+        self, schema: Schema, form: str | None, found: dict[str, str]
+    ) -> dict[str, str]:
         references: Any = schema.references if schema.schema_type != "JSON" else None
         for reference in references or ():
             if reference.name not in found:
-                used = self._client.get_version(reference.subject, reference.version, deleted=True)
-                self._references(used.schema, found)
+                used = self._clients[form].get_version(
+                    reference.subject, reference.version, deleted=True, fmt=form
+                )
+                self._references(used.schema, form, found)
                 found[reference.name] = used.schema.schema_str or ""
         return found
 
@@ -127,7 +139,9 @@ class Schemas:
         return Unavailable(self._options.scrub(f"Schema Registry at {self._options.url}: {reason}"))
 
 
-def _reader(schema: Schema, references: dict[str, str], id_bytes: int) -> Reader:
+def _reader(
+    schema: Schema, references: dict[str, str], registered: Schema, id_bytes: int
+) -> Reader:
     text = schema.schema_str or ""
     match schema.schema_type:
         case "AVRO":
@@ -136,7 +150,8 @@ def _reader(schema: Schema, references: dict[str, str], id_bytes: int) -> Reader
         case "JSON":
             return lambda record: decode(record[id_bytes:])
         case "PROTOBUF":
-            return partial(_read_indexed, protobuf_reader(text, references))
+            read = protobuf_reader(text, references, registered.schema_str or "")
+            return partial(_read_indexed, read)
     raise ValueError(f"found the type {schema.schema_type}, expected AVRO, PROTOBUF or JSON")
 
 

@@ -1,15 +1,17 @@
-"""`streamdepth score` as a whole command: its rate, an alarm storm, its memory, and Parquet.
+"""`streamdepth score` as a whole command: its rate, an alarm storm, its memory, and its cores.
 
-    python benchmarks/score_command.py [rates | memory | parquet] [--gigabytes 0.5]
+    python benchmarks/score_command.py [rates | memory | parquet | cores] [--gigabytes 0.5]
 
 Every figure is the CPU time or the peak memory of a separate process on one thread, with default
 options and output, on 10 normal columns. A file with a clock has a row every minute and a daily
 cycle, and gets SeriesMonitor; the others get DepthMonitor. The command's time includes its start;
 the peer's counts only its loop. Numbers have 6 decimals, and all their digits in the memory runs.
+`cores` is the exception: wall time, on a file of 100 keys, so run it on an idle machine (Linux).
 Parquet is only read, in this process. All files are made in a temporary folder and deleted.
 """
 
 import argparse
+import filecmp
 import json
 import os
 import random
@@ -27,6 +29,7 @@ import numpy as np
 
 NAMES = [f"sensor{number}" for number in range(10)]
 ROWS, PEER_ROWS, BLOCK = 1_000_000, 50_000, 10_000
+KEYS = 100
 BYTES_IN_A_LONG_ROW = 212
 
 PEER = """
@@ -174,10 +177,43 @@ def parquet(folder):
         print(f"| {name} | {ROWS / own:,.0f} | {own / seconds(arrow, options):.1f} |")
 
 
+def write_fleet(path):
+    """Each minute has a row of every key."""
+    draw = np.random.default_rng(0)
+    with path.open("w") as file:
+        file.write(",".join(["time", "host", *NAMES]) + "\n")
+        for minute in range(ROWS // KEYS):
+            when = np.datetime64("2024-01-01T00:00:00") + 60 * minute
+            values = draw.standard_normal((KEYS, len(NAMES))) + 3 * np.sin(
+                2 * np.pi * minute / 1440
+            )
+            cells = msgspec.json.encode(values.round(6).tolist())[2:-2].decode().split("],[")
+            file.writelines(f"{when},host-{key},{row}\n" for key, row in enumerate(cells))
+    return path
+
+
+def cores(folder):
+    path, allowed = write_fleet(folder / "fleet.csv"), sorted(os.sched_getaffinity(0))
+    seconds, outputs = [], [folder / "one.jsonl", folder / "two.jsonl"]
+    for count, output in enumerate(outputs, 1):
+        os.sched_setaffinity(0, allowed[:count])
+        start = time.perf_counter()
+        score(path, "--key", "host", "--output", output)
+        seconds.append(time.perf_counter() - start)
+    os.sched_setaffinity(0, allowed)
+    if not filecmp.cmp(*outputs, shallow=False):
+        sys.exit("The verdicts on two cores differ from those on one.")
+    one, two = seconds
+    print(
+        f"\n{ROWS:,} rows of {KEYS} keys take {one:.1f} s on one core and {two:.1f} s on two: "
+        f"{one / two:.2f} times as fast, with the same verdicts."
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument(
-        "part", nargs="?", choices=["rates", "memory", "parquet"], help="default: all"
+        "part", nargs="?", choices=["rates", "memory", "parquet", "cores"], help="default: all"
     )
     parser.add_argument("--gigabytes", type=float, default=0.5, help="size of the large file")
     arguments = parser.parse_args()
@@ -194,6 +230,8 @@ def main():
             memory(folder, arguments.gigabytes)
         if arguments.part in (None, "parquet"):
             parquet(folder)
+        if arguments.part in (None, "cores"):
+            cores(folder)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from streamdepth.run.annotating import Annotating
 from streamdepth.run.default_model import FirstRows
 from streamdepth.run.fitted import FittedModel, load_monitor
 from streamdepth.run.seen import SeenRows
-from streamdepth.run.settings import Settings
+from streamdepth.run.settings import Settings, groups_of
 from streamdepth.snapshot import load_conventions, save_with_conventions
 from streamdepth.wording import counted
 
@@ -64,7 +64,7 @@ class ModelChoice:
             self._first_rows = None if self.settings.named or in_time else first_rows
         else:
             self.model = stored
-            self._take_over(list(map(tuple, kept.get("groups", ()))))
+            self._take_over()
         models = [self.model, *([fitted.model] if fitted else [])]
         self.learned = frozenset(str(name) for model in models for name in model.features)
         _check_features(self.learned, config.input, self.origin)
@@ -152,7 +152,7 @@ class ModelChoice:
         return verdicts
 
     def save(self, path: Path) -> None:
-        kept = self.conventions.stored() | {"groups": self.settings.groups, "extras": self.extras}
+        kept = self.conventions.stored() | {"extras": self.extras}
         if self.seen is not None:
             keys = self.model if isinstance(self.model, KeyedMonitor) else [None]
             kept["seen"] = self.seen.stored(keys)
@@ -185,19 +185,17 @@ class ModelChoice:
             )
         return stored
 
-    def _take_over(self, stored_groups: list[Any]) -> None:
+    def _take_over(self) -> None:
         """Give the stored model the options that the configuration states."""
         if self._config.groups is None:
-            self.settings = structs.replace(self.settings, groups=stored_groups)
+            self.settings = structs.replace(self.settings, groups=groups_of(self.model))
         self.settings = self.settings.taking_over(self.model, str(self.origin))
         if not isinstance(self.model, KeyedMonitor):
             self.settings.adjust(self.model)
             return
-        if self.settings.groups != stored_groups:
-            self.restarted = self.settings.outdated(self.model)
-        for key in self.restarted:
-            self.model.forget(key)
+        keys = list(self.model)
         self.settings.govern(self.model, self.fitted)
+        self.restarted = [key for key in keys if key not in self.model]
 
 
 def _check_features(features: frozenset[str], options: InputOptions, origin: str | None) -> None:

@@ -24,12 +24,11 @@ class FittedModel:
     """Hands out copies of trained monitors, and is itself never changed.
 
     `keys` has the monitors fitted on a key's own rows. `single` is the one that serves any other
-    key: a monitor fitted without keys, or on one key alone. `groups` are as in `Settings`.
+    key: a monitor fitted without keys, or on one key alone.
     """
 
     def __init__(self, model: Monitor | KeyedMonitor, path: Path) -> None:
         self.model, self.path = model, path
-        self.groups: list[tuple[str, dict[str, Any]]] = []
         self.conventions: dict[str, Any] = {}  # how its input was read
         self.name = f"the fitted model {path}"
         self.keys: dict[Hashable, Monitor] = {}
@@ -47,7 +46,6 @@ class FittedModel:
     def load(cls, path: str | Path) -> Self:
         fitted = cls(load_monitor(path), Path(path))
         kept = load_conventions(fitted.path)
-        fitted.groups = list(map(tuple, kept.get("groups", ())))
         fitted.conventions = {name: kept[name] for name in ("units", "date_order") if name in kept}
         return fitted
 

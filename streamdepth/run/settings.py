@@ -1,7 +1,6 @@
 """Which model a run uses and with which options, and whether stored models agree with that."""
 
 from collections.abc import Hashable
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
@@ -11,7 +10,9 @@ from streamdepth.config.input import InputOptions
 from streamdepth.config.loading import Config
 from streamdepth.detector.monitor import build_monitor
 from streamdepth.errors import ConfigError
+from streamdepth.fleet.groups import conform
 from streamdepth.fleet.keyed import KeyedMonitor, Monitor
+from streamdepth.incidents.annotations import key_matches
 from streamdepth.options import DEFAULT_RATE, DetectorOptions, MonitorOptions, Table
 from streamdepth.series.monitor import SeriesMonitor
 from streamdepth.series.options import ADJUSTABLE, SeriesOptions
@@ -66,7 +67,7 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
         if fitted is None:
             return wanted
         if config.groups is None:
-            wanted = replace(wanted, groups=fitted.groups)
+            wanted = replace(wanted, groups=groups_of(fitted.model))
         return replace(wanted.taking_over(fitted.model, fitted.name), named=True)
 
     @property
@@ -104,20 +105,16 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
     def group_of(self, key: Hashable) -> str | None:
         """The first pattern that matches the key."""
         patterns = () if key is None else (pattern for pattern, _ in self.groups)
-        return next((one for one in patterns if one == key or fnmatchcase(str(key), one)), None)
+        return next((one for one in patterns if key_matches(one, key)), None)
 
     def build_monitor(self, key: Hashable = None) -> Monitor:
         """A monitor that has seen nothing, with the options of the key's group."""
-        if self.is_series:
-            return SeriesMonitor(**vars(self._series_options(key)))
-        return build_monitor(self._options("detector"), self._options("monitor"))
+        return self._template(self.group_of(key), None)
 
     def build_fleet(self, max_keys: int, fitted: "FittedModel | None" = None) -> KeyedMonitor:
         """A monitor with no keys yet. Each starts from `fitted`, if that has a model for it."""
         single = fitted.single if fitted else None
-        if single is not None and not self.suits(single):
-            single = None
-        template = self.build_monitor() if single is None else single.warm_copy()
+        template = self._template(None, single)
         fleet = KeyedMonitor(template, max_keys=max_keys, warm_start=single is not None)
         self.govern(fleet, fitted)
         return fleet
@@ -154,43 +151,47 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def suits(self, monitor: Monitor, key: Hashable = None) -> bool:
         """Whether what the monitor has learned holds under the options of the key's group."""
-        return self._differences(monitor, key).keys() <= set(ADJUSTABLE)
+        return self._differences(monitor, self.group_of(key)).keys() <= set(ADJUSTABLE)
 
     def outdated(self, fleet: KeyedMonitor) -> list[Hashable]:
         """The keys that must be learned afresh under the options of their group."""
         return [key for key in fleet if not self.suits(fleet[key], key)]
 
-    def adjust(self, monitor: Any, key: Hashable = None) -> None:
-        """Give a monitor the options of the key's group that need no new learning."""
-        differences = self._differences(monitor, key)
-        if changes := {name: differences[name] for name in ADJUSTABLE if name in differences}:
-            monitor.adjust(**changes)
+    def adjust(self, monitor: Monitor, key: Hashable = None) -> None:
+        """Give a monitor that `suits` the options of the key's group."""
+        conform(monitor, self.build_monitor(key))
 
     def govern(self, fleet: KeyedMonitor, fitted: "FittedModel | None" = None) -> None:
-        """Give each present and future key of a fleet the options of its group."""
+        """Give each key the options of its group. A key that cannot take them is forgotten."""
 
-        def start(key: Hashable) -> Monitor:
+        def start(key: Hashable) -> Monitor | None:
             trained = fitted.monitor_for(key) if fitted else None
-            if trained is None and fleet.warm_start:
-                trained = fleet.monitor.warm_copy()
-            if trained is None or not self.suits(trained, key):
-                return self.build_monitor(key)
-            self.adjust(trained, key)
-            return trained
+            return trained if trained is not None and fleet.conform(key, trained) else None
 
-        self.adjust(fleet.monitor)
-        for key in fleet:
-            self.adjust(fleet[key], key)
-        fleet.starter = start if fitted or self.groups else None
+        fleet.starter = start if fitted else None
+        if not self.is_series:  # Its options cannot change, and a fleet's own groups stay.
+            return
+        trained = fleet.monitor if fleet.warm_start else None
+        groups = {pattern: self._template(pattern, trained) for pattern, _ in self.groups}
+        fleet.regroup(groups, self._template(None, trained))
 
-    def _differences(self, monitor: Monitor, key: Hashable) -> dict[str, Any]:
+    def _template(self, group: str | None, trained: Monitor | None) -> Monitor:
+        """A monitor with a group's options: a copy of the trained one, if that can take them."""
+        if self.is_series:
+            new: Monitor = SeriesMonitor(**vars(self._series_options(group)))
+        else:
+            new = build_monitor(self._options("detector"), self._options("monitor"))
+        copy = None if trained is None else trained.warm_copy()
+        return copy if copy is not None and conform(copy, new) else new
+
+    def _differences(self, monitor: Monitor, group: str | None) -> dict[str, Any]:
         if not self.is_series:
             return {}
-        held, wanted = vars(monitor.settings["series"]), vars(self._series_options(key))
+        held, wanted = vars(monitor.settings["series"]), vars(self._series_options(group))
         return {name: value for name, value in wanted.items() if held[name] != value}
 
-    def _series_options(self, key: Hashable) -> SeriesOptions:
-        own = dict(self.groups).get(self.group_of(key) or "", {})
+    def _series_options(self, group: str | None) -> SeriesOptions:
+        own = {} if group is None else dict(self.groups)[group]
         return SeriesOptions(**(self.series or {}) | own)
 
     def _options(self, table: str) -> Any:
@@ -208,6 +209,16 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
             if before[table][name] != now[table][name]:
                 changes[option] = before[table][name], now[table][name]
         return changes
+
+
+def groups_of(model: Monitor | KeyedMonitor) -> list[tuple[str, dict[str, Any]]]:
+    """A saved model's groups, as `Settings` has them."""
+    groups = model.groups if isinstance(model, KeyedMonitor) else {}
+    shared, found = _plain(model.settings).get("series", {}), []
+    for pattern, template in groups.items():
+        own = _plain(template.settings).get("series", {})
+        found.append((pattern, {name: own[name] for name in own if own[name] != shared[name]}))
+    return found
 
 
 def _plain(tables: dict[str, Table]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from streamdepth.config.loading import Config
 from streamdepth.results import Verdicts
 from streamdepth.run.choosing import ModelChoice
 from streamdepth.run.fitted import FittedModel
+from streamdepth.run.settings import groups_of
 from streamdepth.run.summary import Summary
 from streamdepth.series.options import SeriesOptions
 
@@ -52,7 +53,7 @@ def _with_budget(config: Config, fitted: FittedModel | None, budget: Budget) -> 
     change = {"false_incident_every": budget}
     groups = config.groups
     if groups is None and fitted is not None:
-        groups = {pattern: SeriesOptions(**options) for pattern, options in fitted.groups}
+        groups = {pattern: SeriesOptions(**options) for pattern, options in groups_of(fitted.model)}
     return config.model_copy(
         update={
             "series": (config.series or SeriesOptions()).model_copy(update=change),

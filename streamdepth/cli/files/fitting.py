@@ -33,9 +33,8 @@ class Fitting:
         if fitted and isinstance(fleet := self.learner.model, KeyedMonitor):
             fleet.max_keys = max(fleet.max_keys, len(fitted.keys))
             for key, monitor in fitted.keys.items():  # also those that this file lacks
-                if self.learner.settings.suits(monitor, key):
-                    fleet[key] = monitor.warm_copy()
-            self.learner.settings.govern(fleet, fitted)
+                if fleet.conform(key, copy := monitor.warm_copy()):
+                    fleet[key] = copy
         if config.series is not None:  # An observer that may not learn would never leave warm-up.
             learning = config.series.model_copy(update={"learning": True})
             config = config.model_copy(update={"series": learning})

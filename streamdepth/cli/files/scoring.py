@@ -168,7 +168,7 @@ def _first_without_room(fleet: KeyedMonitor, rows: Batch) -> int:
     """The position of the first row whose key would push out one that still reports, or -1."""
     if rows.keys is None or fleet.max_keys - len(fleet) >= len(rows.keys):
         return -1
-    new_keys, room = set(), fleet.max_keys - len(fleet)
+    new_keys, room = set(), fleet.room
     for position in np.flatnonzero(~np.isnan(rows.values).all(axis=1)).tolist():
         if rows.keys[position] not in fleet:
             new_keys.add(rows.keys[position])

@@ -1,0 +1,81 @@
+"""What `context` gains on solar inverters, whose power the weather explains.
+
+    python benchmarks/context.py FOLDER
+
+FOLDER has a file solar_*.npz for each inverter, with the arrays X, names, t, y and start. Each
+way of watching gets default options. From row `start` on, it is graded on:
+
+- incidents on the inverters of the first plant, which has almost no outages;
+- planted losses: a copy of the monitor sees two hours around noon with 30% less power, on every
+  third day without an outage. Caught means an incident that the clean run does not open;
+- how many of all incidents blame the weather first.
+"""
+
+import argparse
+import copy
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from streamdepth import SeriesMonitor
+from streamdepth.batch import Batch
+
+POWER = ["AC_POWER", "DC_POWER"]
+WEATHER = ["IRRADIATION", "MODULE_TEMPERATURE", "AMBIENT_TEMPERATURE"]
+WAYS = {
+    "Power alone": (POWER, None),
+    "Power and weather, all as sensors": (POWER + WEATHER, None),
+    "Power, with the weather as `context`": (POWER + WEATHER, WEATHER),
+}
+LOSS, LOSS_ROWS, LOSS_STARTS_AT, DAYS_BETWEEN = 0.3, 8, 11 * 3600, 3
+
+
+def opened(monitor, names, values, times):
+    events = monitor.judge(Batch(names, values, clock=times)).events
+    return [event for event in events if event.event == "opened"]
+
+
+def grade(path, names, context):
+    data = np.load(path)
+    values = data["X"][:, [data["names"].tolist().index(name) for name in names]].astype(float)
+    times, start = data["t"].astype(float), int(data["start"])
+    monitor, found, counts = SeriesMonitor(context=context), [], Counter()
+    opened(monitor, names, values[:start], times[:start])
+    noons = [row for row in np.flatnonzero(times % 86_400 == LOSS_STARTS_AT) if row >= start]
+    done = start
+    for noon in noons[::DAYS_BETWEEN]:
+        stretch = slice(noon, noon + LOSS_ROWS)
+        found += opened(monitor, names, values[done:noon], times[done:noon])
+        faulty = values[stretch].copy()
+        faulty[:, : len(POWER)] *= 1 - LOSS
+        planted = opened(copy.deepcopy(monitor), names, faulty, times[stretch])
+        clean = opened(monitor, names, values[stretch], times[stretch])
+        found, done = found + clean, stretch.stop
+        if not data["y"][stretch].any():
+            counts.update(planted=1, caught=bool(planted and not clean))
+    found += opened(monitor, names, values[done:], times[done:])
+    on_weather = sum(bool(one.features) and one.features[0].name in WEATHER for one in found)
+    counts.update(incidents=len(found), on_weather=on_weather)
+    if "_p1_" in path.name:
+        counts.update(calm_incidents=len(found), calm_rows=len(values) - start)
+    return counts
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    paths = sorted(parser.parse_args().folder.glob("solar_*.npz"))
+    if not paths:
+        parser.error("found no solar_*.npz in the folder")
+    print("| Watched | Planted losses caught | First plant: incidents in 10,000 rows | ", end="")
+    print("Incidents blamed on the weather |\n|---|--:|--:|--:|")
+    for way, (names, context) in WAYS.items():
+        total = sum((grade(path, names, context) for path in paths), Counter())
+        caught = f"{total['caught'] / total['planted']:.0%} of {total['planted']}"
+        calm = 1e4 * total["calm_incidents"] / total["calm_rows"]
+        print(f"| {way} | {caught} | {calm:.1f} | {total['on_weather']} of {total['incidents']} |")
+
+
+if __name__ == "__main__":
+    main()

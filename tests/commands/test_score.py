@@ -47,7 +47,8 @@ def test_the_summary_names_columns_and_the_episode(log):
     run = score(log, "--ignore", "broken", "--time", "time")
     said, number = run.said, run.verdicts[FAULT[0]]["episode"]
     alerts = [verdict for verdict in run.verdicts if verdict.get("episode") == number]
-    line = rf"#{number} deviation, \w+: .*row {alerts[0]['row']}\b.*row {alerts[-1]['row']}\b.*\n +heat"
+    first, last = alerts[0]["row"], alerts[-1]["row"]
+    line = rf"#{number} deviation, \w+: .*row {first}\b.*row {last}\b.*\n +heat"
     assert 'Features (3): "flow", "heat", "hum"' in said
     assert 'Left out: "time" (time); "broken" (ignored); "pump" (text)' in said
     assert re.search(line, said)

@@ -2,33 +2,37 @@
 
 import re
 import shlex
-import subprocess
 from pathlib import Path
 
 from tests.commands.scoring import score
 
 PAGE = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text(encoding="utf-8")
-THE_FAULT = re.compile(r"deviation, \w+: 2024-03-19 02:0\d.*\n +cpu is")
+BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
 
 
-def test_the_tutorial_finds_the_fault_until_told_that_it_is_none(tmp_path, monkeypatch):
+def without_numbers(text):
+    return re.sub(r"\d[\d,.]*", "0", text)
+
+
+def test_the_tutorial_finds_the_fault_and_nothing_else_until_told_otherwise(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    summaries = []
-    for language, text in re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL):
-        if language == "python":
+    runs = []
+    for name, language, text in BLOCK.findall(PAGE):
+        if name:
+            Path(name).write_text(text)
+        elif language == "python":
             exec(text, {})
-        elif language == "toml":
-            Path("strict.toml").write_text(text)
         elif language == "text":
-            assert summaries[-1].startswith(text)
+            assert without_numbers(text) == without_numbers(runs[-1].printed or runs[-1].said)
         for line in text.splitlines() if language == "sh" else ():
-            program, command, *arguments = shlex.split(line)
-            if program == "streamdepth":
-                done = score(*arguments, command=command)
-                assert done.status == 0, done.said
-                summaries += [done.said] * (command == "score")
-            else:
-                subprocess.run(line, shell=True, check=True)
-    assert [bool(THE_FAULT.search(said)) for said in summaries] == [True, True, True, False]
-    assert ["warming" in said for said in summaries] == [True, False, False, False]
-    assert "opened,1,,deviation" in Path("incidents.csv").read_text()
+            _, command, *arguments = shlex.split(line)
+            runs.append(score(*arguments, command=command, as_text=True))
+            assert runs[-1].status == 0, runs[-1].said
+    cold, fitted, warm, annotated, backtest = runs
+    for run in (cold, warm):
+        assert re.search(r"\n1 incident:\n.*: 2024-03-19 02:00.*\n +cpu", run.said)
+    assert "No stretch looked unhealthy" in fitted.said
+    assert "warming" not in warm.said
+    assert "No incidents" in annotated.said
+    assert "288 skipped as maintenance" in annotated.said
+    assert backtest.printed.count("1 of 1") == 3

@@ -66,6 +66,7 @@ class SeriesMonitor(base.AnomalyDetector):
 
     reads_blank_rows = follows_time = gives_bands = True
     scale = SCALE
+    table = "series"
 
     def __init__(
         self,

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from tests.prometheus.servers import Prometheus
 
 from tests.commands.scoring import as_csv, fit, score, write
+from tests.prometheus.servers import Prometheus
 
 END = (int(time.time()) // 60 - 30) * 60
 TIMES = np.arange(END - 999 * 60, END + 1, 60)

@@ -42,7 +42,7 @@ class Source:
             self.status = None
         regular = self.status is not None and stat.S_ISREG(self.status.st_mode)
         self.size = self.status.st_size if self.status and regular else None
-        self.share_read = 0.0
+        self.share_read, self.read_size = 0.0, _READ_SIZE
         self.seconds_waited = 0.0  # for a pipe's bytes, after its first ones
         self.read_as: str | None = None  # What had to be detected, for the user to check.
         self.decimal: str | None = None
@@ -117,13 +117,13 @@ class Source:
         # No text starts with gzip's first byte, and a pipe may not have sent the second yet.
         reader = gzip.GzipFile(fileobj=self.stream) if self.starts_with(b"\x1f") else self.stream
         try:
-            chunk = self._wait_for(reader.read1, _READ_SIZE)
+            chunk = self._wait_for(reader.read1, self.read_size)
             while chunk:
                 if self.size:
                     self.share_read = self.stream.tell() / self.size
                 yield chunk
                 asked = time.monotonic()
-                chunk = self._wait_for(reader.read1, _READ_SIZE)
+                chunk = self._wait_for(reader.read1, self.read_size)
                 if self.size is None:
                     self.seconds_waited += time.monotonic() - asked
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:

@@ -82,6 +82,10 @@ class ModelChoice:
         return self.model.monitor if isinstance(self.model, KeyedMonitor) else self.model
 
     @property
+    def is_settled(self) -> bool:
+        return self._first_rows is None
+
+    @property
     def reads_time(self) -> bool:
         """Whether the model, or one that may yet be chosen, heeds the rows' clock."""
         return self.settings.is_series or self._first_rows is not None

@@ -6,7 +6,10 @@ import sys
 
 import pytest
 
-from tests.commands.scoring import as_csv, read_json, score, series, write
+from streamdepth import load
+from streamdepth.cli.files import scoring
+from streamdepth.snapshot import dumps
+from tests.commands.scoring import as_csv, interleaved, read_json, score, series, write
 
 resource = pytest.importorskip("resource", reason="needs a limit on the size of files")
 
@@ -82,3 +85,24 @@ def test_a_run_that_lost_over_a_tenth_of_its_rows_fails(bad, status):
     done = score("-", piped=["\n".join(lines).encode()])
     assert done.status == status
     assert f"{bad} skipped as unreadable" in done.said
+
+
+def test_a_file_judged_on_several_cores_gives_a_pipe_s_results(tmp_path, monkeypatch):
+    monkeypatch.setattr(scoring, "_BYTES_AT_ONCE_WITH_KEYS", 2**17)
+    pumps = [series(1000, f"p{n}", faults=range(500 + 40 * n, 520 + 40 * n)) for n in range(10)]
+    log = write(tmp_path / "log.csv", as_csv(interleaved(*pumps)))
+    data, results = log.read_bytes(), []
+    for file in (log, "-"):
+        flags = (file, "--key", "pump", "--incidents", tmp_path / "events")
+        done = score(*flags, piped=[data[at : at + 9999] for at in range(0, len(data), 9999)])
+        results.append((done.verdicts, read_json(tmp_path / "events")))
+    assert results[0] == results[1]
+    assert len(results[0][1]) >= 20
+
+
+def test_a_file_that_fails_midway_keeps_state_and_output_in_step(tmp_path):
+    records, state = series(30_000), tmp_path / "state"
+    done = score(write(tmp_path / "log.csv", as_csv(records) + "9" * 2_000_000), "--state", state)
+    assert (done.status, len(done.verdicts)) == (2, 30_000)
+    score("-", "--state", tmp_path / "right", piped=[as_csv(records).encode()])
+    assert dumps(load(state)) == dumps(load(tmp_path / "right"))

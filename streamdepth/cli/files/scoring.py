@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from streamdepth.batch import Batch
 from streamdepth.cli.files.inputs import PrometheusSource
 from streamdepth.cli.files.interrupts import Interrupts
 from streamdepth.cli.files.losses import UnreadableRows, place_of, require_little_lost
+from streamdepth.cli.files.overlap import Overlap
 from streamdepth.cli.files.progress import progress_bar
 from streamdepth.cli.files.terminal import plain_warnings, tell
 from streamdepth.config.input import InputOptions
-from streamdepth.errors import InputError, LimitError
+from streamdepth.errors import InputError, LimitError, UsageError
 from streamdepth.fleet.keyed import KeyedMonitor, Monitor
 from streamdepth.input.names import quoted
 from streamdepth.input.reading import read_rows
@@ -29,6 +31,7 @@ _ROWS_TO_GIVE_UP = 1000
 # A row's cost can grow with the square of its width, and the progress bar should move.
 _WORK_AT_ONCE = 20_000_000
 _LEAST_ROWS_AT_ONCE = 32
+_BYTES_AT_ONCE_WITH_KEYS = 2**22  # Each key's part must be long enough to be worth a core.
 
 
 class Scoring:
@@ -51,23 +54,36 @@ class Scoring:
         self.summary = Summary()
         self.summary.incidents.inherit(choice.model.open_incidents)
         self.warnings: list[str] = []
-        self.can_save = True  # Whether the model, the reader and the output stand at the same row.
         self.before_judging: Callable[[], None] = lambda: None
         self.after_batch: Callable[[], None] = lambda: None
-        self._options, self._bands = options, bands
+        self._options = options
         self._unreadable = UnreadableRows(source.name)
         self._compiled: Monitor | None = None
-        self._names_checked = False
+        self._names_checked = self._within_batch = False
+        self._overlap = Overlap(partial(choice.judge, bands=bands), self._deliver)
+        if choice.keyed and source.size is not None:
+            source.read_size = _BYTES_AT_ONCE_WITH_KEYS
+
+    @property
+    def can_save(self) -> bool:
+        """Whether the reader, the model and the output stand at the same row."""
+        # A pivot's state is that after the whole batch.
+        return self._overlap.idle and not (self._within_batch and self._options.pivot)
 
     def run(self, interrupts: Interrupts, to_standard_output: bool) -> None:
         """Go through the input. On an error or a signal, the rows before it are dealt with."""
-        summary = self.summary
-        with plain_warnings(self.warnings), progress_bar(self.source, to_standard_output) as show:
-            for rows in self._parts():
-                self._compile(rows, interrupts)
-                show(summary.rows, summary.incidents.opened.total(), summary.alerts)
-                self._add(rows)
-                show(summary.rows, summary.incidents.opened.total(), summary.alerts)
+        summary, bar = self.summary, progress_bar(self.source, to_standard_output)
+        with plain_warnings(self.warnings), bar as show, self._overlap:
+            try:
+                for rows in self._parts():
+                    self._compile(rows, interrupts)
+                    show(summary.rows, summary.incidents.opened.total(), summary.alerts)
+                    self._add(rows)
+                    show(summary.rows, summary.incidents.opened.total(), summary.alerts)
+            except UsageError:
+                self._overlap.finish()
+                raise
+            self._overlap.finish()
         if self.source.stopped:
             raise KeyboardInterrupt
         self._require_readings()
@@ -102,11 +118,12 @@ class Scoring:
                 self.before_judging()
             begun = True
             step = max(_LEAST_ROWS_AT_ONCE, _WORK_AT_ONCE // (len(batch.names) or 1) ** 2)
-            self.can_save = self._options.pivot is None  # A pivot's state is past the whole batch.
+            self._within_batch = True
             for start in range(0, len(batch.values), step):
                 yield from self.choice.parts(batch.part(start, start + step))
-            self.can_save = True
-            self.after_batch()
+            self._within_batch = False
+            if self.can_save:
+                self.after_batch()
         if not begun:
             self.before_judging()
 
@@ -121,36 +138,38 @@ class Scoring:
 
     def _add(self, rows: Batch) -> None:
         """Score the batch, or its rows before the first that is past a limit, and then raise."""
-        fleet = self.choice.model
+        fleet, overlap = self.choice.model, self._overlap
+        overlap.wait()
         while isinstance(fleet, KeyedMonitor) and (at := _first_without_room(fleet, rows)) >= 0:
             if not at:
+                overlap.finish()
                 raise LimitError(
                     f"{self.source.name}: {place_of(rows, 0, self.summary.rows)}: found the key "
                     f"{quoted(rows.keys and rows.keys[0])} after {fleet.max_keys:,} others, which "
                     "is the limit; choose a column with fewer values, or split the input"
                 )
-            self._score(rows.head(at))  # Meanwhile keys may be gone, and make room.
+            overlap.do_now(rows.head(at))  # Meanwhile keys may be gone, and make room.
             rows = rows.part(at, len(rows.values))
-        refused = self._score(rows)
+        # A pipe's verdicts must not wait for its next rows.
+        if self.source.size is not None and self.choice.is_settled:
+            overlap.start(rows)
+        else:
+            overlap.do_now(rows)
+
+    def _deliver(self, rows: Batch, verdicts: Verdicts) -> None:
         summary = self.summary
-        if summary.unreadable == summary.rows and (refused or summary.rows >= _ROWS_TO_GIVE_UP):
+        rows.problems.update(verdicts.refused)
+        for position, reason in self._unreadable.add(rows, summary.rows).items():
+            verdicts.details.setdefault(position, {})["reason"] = reason
+        for listener in self.listeners:
+            listener(summary.rows, rows, verdicts)
+        summary.add(rows, verdicts)
+        summary.first_problem = self._unreadable.cause
+        hopeless = verdicts.refused or summary.rows >= _ROWS_TO_GIVE_UP
+        if summary.unreadable == summary.rows and hopeless:
             self._require_readings()
         if summary.rows >= _ROWS_TO_MATCH_NAMES:
             self.check_names()
-
-    def _score(self, rows: Batch) -> dict[int, str]:
-        """Gives the rows that the model refused."""
-        first_row, could_save, self.can_save = self.summary.rows, self.can_save, False
-        verdicts = self.choice.judge(rows, bands=self._bands)
-        rows.problems.update(verdicts.refused)
-        for position, reason in self._unreadable.add(rows, first_row).items():
-            verdicts.details.setdefault(position, {})["reason"] = reason
-        for listener in self.listeners:
-            listener(first_row, rows, verdicts)
-        self.summary.add(rows, verdicts)
-        self.summary.first_problem = self._unreadable.cause
-        self.can_save = could_save
-        return verdicts.refused
 
     def _require_readings(self) -> None:
         """Raise if much of the input was lost, or no row had anything to score."""
@@ -166,9 +185,9 @@ class Scoring:
 
 def _first_without_room(fleet: KeyedMonitor, rows: Batch) -> int:
     """The position of the first row whose key would push out one that still reports, or -1."""
-    if rows.keys is None or fleet.max_keys - len(fleet) >= len(rows.keys):
-        return -1
     new_keys, room = set(), fleet.room
+    if rows.keys is None or sum(key not in fleet for key in set(rows.keys)) <= room:
+        return -1
     for position in np.flatnonzero(~np.isnan(rows.values).all(axis=1)).tolist():
         if rows.keys[position] not in fleet:
             new_keys.add(rows.keys[position])

@@ -96,8 +96,8 @@ class RollCall(Stage):
         estimate = seen.local + self.rounds.seconds - seen.heard
         if abs(seen.lag) <= seen.grace:  # Its clock agrees with the others', which count gaps too.
             latest = heapq.nlargest(WITNESSES, self._present.values(), key=lambda one: one.row)
-            times = [_on_clock_of(seen, other) for other in latest if other.row > seen.row]
-            later = (time for time in times if time > seen.local)
+            times = sorted(_on_clock_of(seen, other) for other in latest if other.row > seen.row)
+            later = (time for time in times[1:-1] or times if time > seen.local)
             estimate = min(later, key=lambda time: abs(time - estimate), default=estimate)
         return min(estimate, LAST_TIME)
 

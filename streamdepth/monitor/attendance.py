@@ -23,7 +23,7 @@ class Attendance(Stage):
     """Stored with the key's monitor, and kept up to date by the fleet's roll call."""
 
     STORED = (
-        *("local", "utc_offset", "step", "steps", "stayed", "lag", "absences"),
+        *("local", "utc_offset", "step", "steps", "stayed", "lag", "behind", "absences"),
         *("row", "heard", "round", "turns", "usual_gap", "longest_gap"),
         *("presence", "due", "arrival"),
     )
@@ -33,7 +33,8 @@ class Attendance(Stage):
         self.local = self.utc_offset = math.nan  # of its last row
         self.step, self.steps = math.inf, 0  # between rows, and how many have been measured
         self.stayed = 0.0  # how long it has reported, without its gaps
-        self.lag = 0.0  # behind the key that came before its last turn
+        self.lag = 0.0  # by which its clock trailed the key before it, at its last turn
+        self.behind = 0.0  # how far it must go to catch up, after a backlog or a resend
         self.absences: list[list[float]] = []  # the start and end of those it came back from
         # The fleet's count of rows, its seconds and its rounds at the key's last row:
         self.row, self.heard, self.round = 0, 0.0, 0.0

@@ -94,11 +94,13 @@ class RollCall(Stage):
     def time_of(self, seen: Attendance) -> float:
         """What the key's clock would show now."""
         estimate = seen.local + self.rounds.seconds - seen.heard
-        if abs(seen.lag) <= seen.grace:  # Its clock agrees with the others', which count gaps too.
-            latest = heapq.nlargest(WITNESSES, self._present.values(), key=lambda one: one.row)
-            times = sorted(_on_clock_of(seen, other) for other in latest if other.row > seen.row)
-            later = (time for time in times[1:-1] or times if time > seen.local)
-            estimate = min(later, key=lambda time: abs(time - estimate), default=estimate)
+        latest = heapq.nlargest(WITNESSES, self._present.values(), key=lambda other: other.row)
+        times = [_on_clock_of(seen, other) for other in latest if other.row > seen.row]
+        # If its clock agreed with the others', theirs are better, since they count gaps too.
+        if times and abs(seen.lag) <= seen.grace:
+            later = (time for time in sorted(times)[1:-1] or times if time > seen.local)
+            agreed = min(later, key=lambda time: abs(time - estimate), default=estimate)
+            estimate = times[0] if 0 < times[0] - agreed <= seen.grace else agreed
         return min(estimate, LAST_TIME)
 
     def _enrol(self, key: Hashable, monitor: TimedMonitor) -> None:

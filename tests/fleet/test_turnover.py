@@ -21,7 +21,9 @@ def jobs(steps, name="job-{}", life=24):
     """One starts every third step or so, and each lives for a random time."""
     random = np.random.default_rng(0)
     starts = [0] * 8 + sorted(random.integers(steps, size=steps // 3))
-    lives = (range(start, min(steps, start + 1 + int(random.exponential(life)))) for start in starts)
+    lives = (
+        range(start, min(steps, start + 1 + int(random.exponential(life)))) for start in starts
+    )
     return in_time_order(*(in_turn([name.format(n)], steps) for n, steps in enumerate(lives)))
 
 

@@ -1,6 +1,6 @@
 """Giving annotations to a model, and saying which of them had no effect."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from streamdepth.fleet.keyed import KeyedMonitor
@@ -25,7 +25,7 @@ class Annotating:
         """A sentence for each annotation that has had no effect by now."""
         if not self.given:
             return
-        reasons = self.given
+        reasons: Mapping[Annotation, str | None] = self.given
         if isinstance(self._model, KeyedMonitor):  # Its key may have come since.
             reasons = self._model.annotations.unused()
         features = set(map(str, self._model.features))

@@ -88,7 +88,7 @@ class ModelChoice:
     @property
     def reads_time(self) -> bool:
         """Whether the model, or one that may yet be chosen, heeds the rows' clock."""
-        return self.settings.is_series or self._first_rows is not None
+        return self.monitor.follows_time or not self.is_settled
 
     @property
     def origin(self) -> str | None:
@@ -114,7 +114,7 @@ class ModelChoice:
 
     def annotate(self, annotations: Sequence[Annotation]) -> None:
         """For a model that was made `in_time`, since one that is still to be chosen may go."""
-        if annotations and not self.settings.is_series:
+        if annotations and not self.monitor.follows_time:
             raise ConfigError(
                 f"--annotations: found a {self.settings.model_name}, expected a SeriesMonitor, "
                 "which alone knows periods of time; use --config series, and a model made with it"

@@ -30,7 +30,7 @@ def is_series(model: Any) -> bool:
 
 def describe_findings(model: Any) -> list[str]:
     """Sentences on the step, the cycles and the clock. Those that most keys share come first."""
-    monitors = monitors_of(model) if is_series(model) else {}
+    monitors = {key: one for key, one in monitors_of(model).items() if one.follows_time}
     holders: dict[str, list[Hashable]] = {}
     for key, monitor in monitors.items():
         for sentence in monitor.findings.describe():
@@ -68,7 +68,7 @@ def still_warming(model: Any, learns: bool) -> list[str]:
 
 def disorder(model: Any, rows: int) -> Iterator[str]:
     """A remedy if the clock is mostly out of order in the `rows` that the model has seen."""
-    found = [monitor.findings for monitor in monitors_of(model).values() if is_series(model)]
+    found = [monitor.findings for monitor in monitors_of(model).values() if monitor.follows_time]
     if 3 * sum(findings.repeats for findings in found) > rows:
         yield (
             "many rows share their time; if they come from several machines, name the column "
@@ -76,7 +76,7 @@ def disorder(model: Any, rows: int) -> Iterator[str]:
         )
     if 3 * sum(findings.steps_back + findings.stray_times for findings in found) > rows:
         yield (
-            "the rows are not in order of time; sort them with the oldest first, or use "
+            "the rows are not in order of time; give them with the oldest first, or use "
             "--config default if their order means nothing"
         )
 

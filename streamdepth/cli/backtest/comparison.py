@@ -7,7 +7,7 @@ from streamdepth.cli.backtest.coverage import Coverage
 from streamdepth.cli.backtest.decision import configuration_lines, recommended
 from streamdepth.cli.backtest.faults import Outcome, faults_in_data
 from streamdepth.cli.backtest.trial import Budget, Trial
-from streamdepth.cli.files.annotation_file import AnnotationFile
+from streamdepth.cli.files.given_annotations import GivenAnnotations
 from streamdepth.cli.files.interrupts import Interrupts
 from streamdepth.cli.files.scoring import Scoring
 from streamdepth.cli.files.telling import tell_summary
@@ -47,13 +47,12 @@ class Comparison:
     def run(self, annotation_file: str, lead: float) -> list[Outcome]:
         """Tell how the input was read, and grade each budget. `lead` is in seconds."""
         scoring, first = self._scoring, self._trials[0]
-        annotations = AnnotationFile(annotation_file, self._config.input)
+        annotations = GivenAnnotations(annotation_file, self._config.input)
         scoring.before_judging = lambda: self._annotate(annotations.read(first.choice))
         with Interrupts(scoring.source.stop) as interrupts:
             scoring.run(interrupts, to_standard_output=False)
-        weeks, faults, unused = self.coverage.weeks_judged, [], []
-        if weeks:
-            faults, unused = faults_in_data(self._faults, self.coverage, lead)
+        weeks = self.coverage.weeks_judged
+        faults, unused = faults_in_data(self._faults, self.coverage, lead) if weeks else ([], [])
         notes = annotations.describe([*unused, *first.choice.unused_annotations()])
         if not self._faults:
             notes.append(f"{annotation_file} has no `fault`, so every incident counts as false")

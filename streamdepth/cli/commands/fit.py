@@ -26,14 +26,14 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _fit(source: Source, config: Config, arguments: argparse.Namespace, output: Path) -> None:
     # These bring in numba and river, for which a mistyped flag should not have to wait.
-    from streamdepth.cli.files.annotation_file import AnnotationFile
     from streamdepth.cli.files.fitting import Fitting
+    from streamdepth.cli.files.given_annotations import GivenAnnotations
     from streamdepth.cli.files.scoring import Scoring
     from streamdepth.cli.files.telling import tell_summary
     from streamdepth.run.fitted import FittedModel
 
     earlier = None if arguments.model is None else FittedModel.load(arguments.model)
-    annotations = AnnotationFile(arguments.annotations, config.input)
+    annotations = GivenAnnotations(arguments.annotations, config.input)
     keyed = "key" in roles_of(source, config)
     fitting = Fitting(config, earlier, keyed=keyed, in_time=annotations.name is not None)
     scoring = Scoring(source, config.input, fitting.observer, [fitting.add])

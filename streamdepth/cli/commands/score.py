@@ -51,7 +51,7 @@ def _score(
     to_standard_output: bool,
 ) -> None:
     # These bring in numba and river, for which a mistyped flag should not have to wait.
-    from streamdepth.cli.files.annotation_file import AnnotationFile
+    from streamdepth.cli.files.given_annotations import GivenAnnotations
     from streamdepth.cli.files.grading import Grades
     from streamdepth.cli.files.scoring import Scoring
     from streamdepth.cli.files.telling import tell_summary
@@ -60,7 +60,7 @@ def _score(
 
     state, report = path_of(arguments.state), path_of(arguments.report)
     fitted = None if arguments.model is None else FittedModel.load(arguments.model)
-    annotations = AnnotationFile(arguments.annotations, config.input)
+    annotations = GivenAnnotations(arguments.annotations, config.input)
     keyed = "key" in roles_of(source, config)
     choice = ModelChoice(config, fitted, state, keyed=keyed, in_time=annotations.name is not None)
     choice.require_learning()

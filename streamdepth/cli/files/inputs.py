@@ -17,7 +17,7 @@ class PrometheusSource(Source):
         from streamdepth.prometheus.history import History
 
         self._history = history = History(config)
-        super().__init__(history.name, io.BufferedReader(io.BytesIO()))  # type: ignore[type-var]
+        super().__init__(history.name, io.BufferedReader(io.BytesIO()))
         self.size = 1  # It has an end, like a file.
         self.notes = lambda: [
             *history.notes(),

@@ -15,7 +15,7 @@ from streamdepth.wording import counted
 _SHOWN = 20
 
 
-class AnnotationFile:
+class GivenAnnotations:
     """A file that may not have been named. It is read when the input's order of dates is known."""
 
     def __init__(self, name: str | None, options: InputOptions) -> None:

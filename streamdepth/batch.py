@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +37,7 @@ class Batch:
             return range(first_row, first_row + len(self.values))
         return self.numbers
 
-    def part(self, start: int, stop: int) -> "Batch":
+    def part(self, start: int, stop: int) -> Self:
         """The rows from `start` up to `stop`."""
         whole = {name: getattr(self, name) for name in BY_ROW}
         return replace(
@@ -51,6 +51,6 @@ class Batch:
             **{name: rows[start:stop] for name, rows in whole.items() if rows is not None},
         )
 
-    def head(self, count: int) -> "Batch":
+    def head(self, count: int) -> Self:
         """The first rows."""
         return self.part(0, count)

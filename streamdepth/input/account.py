@@ -16,9 +16,9 @@ class Reason(Enum):
 
     ABOVE_HEADER = "line", "of numbers above the header", True
     UNREADABLE = "record", "that could not be read", True
-    LATE = "record", "that came after the row had been judged", True
+    LATE = "record", "that came too late for a row, or had a stray time", True
     DISPLACED = "record", "replaced by another of the same sensor and time", True
-    NO_ROOM = "record", "of keys past the limit", True
+    OTHER_SHEETS = "row", "on other sheets with the same columns", True
     CUT_SHORT = "line", "cut short by the signal to stop", True
     NOT_READINGS = "line", "with settings, totals or a logger's own marks", False
     ALREADY_SEEN = "record", "already seen", False

@@ -1,8 +1,10 @@
 """A table's column names, and the options' names matched to them."""
 
 import difflib
+import functools
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError
@@ -33,6 +35,16 @@ def distinct_names(header: Sequence[str]) -> list[str]:
 def loosely(name: str) -> str:
     """The name without the differences that people do not mean: case, spacing and width."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """Tells whether a name is among those of a `[series]` option, which may hold `*`."""
+
+    @functools.lru_cache(maxsize=2**15)
+    def matches(name: str) -> bool:
+        return any(name == one or ("*" in one and fnmatchcase(name, one)) for one in patterns)
+
+    return matches
 
 
 def listed(names: Sequence[str]) -> str:

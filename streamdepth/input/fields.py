@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from streamdepth.config.input import InputOptions
 from streamdepth.input.columns import loosely
-from streamdepth.input.context import RecordBatch
+from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.names import (
     EMPTY,
     IGNORED,
@@ -22,8 +22,8 @@ from streamdepth.input.names import (
     is_unix_time,
     may_be_clock,
     quoted,
-    why_left,
 )
+from streamdepth.input.states import coded
 from streamdepth.input.values import ValueReader
 
 _PLAIN = {float, int, bool, type(None)}
@@ -32,17 +32,20 @@ _PLAIN = {float, int, bool, type(None)}
 class FieldRules:
     """What the options make of each name. With `format_1`, they read as in that release."""
 
-    def __init__(self, options: InputOptions, learned: frozenset[str], format_1: bool) -> None:
+    def __init__(self, options: InputOptions, context: ReadContext, format_1: bool) -> None:
         if options.pivot:  # These name what comes out of the pivot.
-            options, learned = options.model_copy(update={"features": None}), frozenset()
+            options = options.model_copy(update={"features": None})
         self.options, self.values = options, ValueReader(options.missing_values, not format_1)
-        self._learned, self._format_1 = learned, format_1
+        self.context, self._format_1 = context, format_1
         self._plainly = str if format_1 else loosely
         named = [name for _, name in options.needed]
         self._spellings = {self._plainly(name): name for name in (*named, *options.ignore)}
         self._exact = {*named, *options.ignore}
         self._parents = {
-            self._plainly(name[:at]) for name in named for at, dot in enumerate(name) if dot == "."
+            self._plainly(name[:at])
+            for name in (*named, *context.context_names)
+            for at, dot in enumerate(name)
+            if dot == "."
         }
         parts_ignored = options.ignore if options.features is None else ()
         self._ignored_objects = tuple(self._plainly(f"{name}.") for name in parts_ignored)
@@ -65,7 +68,7 @@ class FieldRules:
     def _why_left(self, name: str, leaf: str) -> str | None:
         if self._ignored_objects and self._plainly(name).startswith(self._ignored_objects):
             return IGNORED
-        return why_left(name, self.options, self._learned, leaf, self._format_1)
+        return self.context.why_left(name, self.options, leaf, self._format_1)
 
 
 class Fields:
@@ -78,6 +81,7 @@ class Fields:
         self._rules, self._size, self._wanted = rules, size, wanted
         self._features: dict[str, NDArray[np.float64]] = {}
         self._texts: dict[str, tuple[int, str]] = {}
+        self._states: dict[float, str] = {}
 
     def batch(self) -> RecordBatch:
         """The features."""
@@ -85,8 +89,14 @@ class Fields:
         for index, column in enumerate(self._features.values()):
             values[:, index] = column
         self._rules.values.blank_sentinels(values)
-        names = list(self._features)
-        return RecordBatch(names, values, problems=self.problems, left=self.left, texts=self._texts)
+        return RecordBatch(
+            list(self._features),
+            values,
+            problems=self.problems,
+            left=self.left,
+            texts=self._texts,
+            states=self._states,
+        )
 
     def refuse(self, position: int, problem: str) -> None:
         """Mark a record as unreadable."""
@@ -137,10 +147,16 @@ class Fields:
             numbers = list(map({text: read(text) for text in set(column)}.__getitem__, column))
         else:
             numbers = list(map(read, column))
-        if self._rules.options.features is None:
-            if str in types and None in numbers:
+        context, options = self._rules.context, self._rules.options
+        if options.features is None or context.is_context(name):
+            if str in types and None in numbers and not context.is_context(name):
                 position = numbers.index(None)
                 self.left[name], self._texts[name] = TEXT, (position, str(column[position]))
+            if str in types and context.keeps_text(name, options):
+                texts = [
+                    at for at, n in enumerate(numbers) if n is None and type(column[at]) is str
+                ]
+                return coded(np.array(numbers, np.float64), column, texts, self._states)
         elif None in numbers and not self._rules.is_parent(name):
             for position, value in enumerate(column):
                 if numbers[position] is None:

@@ -1,7 +1,7 @@
 """What a restored model knows of its input: the columns, their units and the order of dates."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from streamdepth.batch import Batch
 from streamdepth.input.clock.texts import Order
 from streamdepth.input.pivot import Pivot
+from streamdepth.input.trimming import without
 
 NOT_IN_SNAPSHOT = "not in the snapshot"
 
@@ -43,12 +44,4 @@ def as_in_snapshot(batches: Iterable[Batch], features: frozenset[str]) -> Iterat
         if unwanted is None and present.any():
             first = set(compress(rows.names, present[present.any(axis=1)][0]))
             unwanted = first - features if first & features else set()
-        if unwanted:
-            kept = [at for at, name in enumerate(rows.names) if name not in unwanted]
-            rows = replace(
-                rows,
-                names=[rows.names[at] for at in kept],
-                values=rows.values[:, kept],
-                left=rows.left | dict.fromkeys(sorted(unwanted), NOT_IN_SNAPSHOT),
-            )
-        yield rows
+        yield without(rows, unwanted or set(), NOT_IN_SNAPSHOT)

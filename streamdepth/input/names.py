@@ -42,6 +42,8 @@ _PATTERNS = {kind: re.compile(rule) for kind, rule in _RULES.items()}
 _BOOKKEEPING = re.compile(
     r"(time|clock|date) (corrected|correction|adjusted|adjustment|zone)( \w+)?"
     r"|(corrected|adjusted) (time|clock)|(utc|gmt|tz|time ?zone) offset( \w+)?|timezone|tz"
+    r"|((sampl(e|ing)|scan|poll(ing)?|log(ging)?|collection|time) )?interval( (s|sec|seconds|ms))?"
+    r"|sampl(e|ing) period|time ?(step|delta)|delta time"
 )
 _DURATION = re.compile(r"\b(response|request|cpu|wait|run|cycle|idle|busy|gc|io|total|elapsed)\b")
 _LONGEST_TELLING_NAME = 80

@@ -1,6 +1,7 @@
 """The rows of a Parquet file, a column at a time."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,8 @@ _CELLS_IN_BATCH = 200_000
 _DECIMALS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 
-def read_parquet(source: Source, context: ReadContext) -> Iterator[RecordBatch]:
-    """Rows by the rules for JSON records, with dates and times as ISO text."""
+@contextmanager
+def _opened(source: Source) -> Iterator[Any]:
     try:
         import pyarrow
         import pyarrow.parquet
@@ -31,9 +32,25 @@ def read_parquet(source: Source, context: ReadContext) -> Iterator[RecordBatch]:
     if source.size is None:
         raise InputError("found Parquet, which cannot be read from a pipe; name the file instead")
     try:
-        file = pyarrow.parquet.ParquetFile(
+        yield pyarrow.parquet.ParquetFile(
             source.stream, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True
         )
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        raise InputError(f"the Parquet data is damaged or cut short ({error})") from None
+
+
+def parquet_records(source: Source) -> list[dict[str, Any]]:
+    """All rows of a small file, as JSON would have them."""
+    with _opened(source) as file:
+        columns = {name: _as_json(column) for name, column in _columns(file.read()).items()}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def read_parquet(source: Source, context: ReadContext) -> Iterator[RecordBatch]:
+    """Rows by the rules for JSON records, with dates and times as ISO text."""
+    with _opened(source) as file:
+        import pyarrow
+
         empty = _columns(file.schema_arrow.empty_table())
         lists = [name for name, column in empty.items() if pyarrow.types.is_nested(column.type)]
         options, rules, rows_read = match_names(context.options, list(empty), lists), None, 0
@@ -43,12 +60,10 @@ def read_parquet(source: Source, context: ReadContext) -> Iterator[RecordBatch]:
             columns = _columns(pyarrow.Table.from_batches([batch]))
             if rules is None:
                 first_row = {name: _as_json(column[:1])[0] for name, column in columns.items()}
-                rules = FieldRules(context.start_table(options, first_row), context.learned, False)
+                rules = FieldRules(context.start_table(options, first_row), context, False)
             rows_read += len(batch)
             source.share_read = rows_read / file.metadata.num_rows
             yield _rows(columns, len(batch), rules, context)
-    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
-        raise InputError(f"the Parquet data is damaged or cut short ({error})") from None
 
 
 def _rows(

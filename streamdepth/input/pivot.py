@@ -15,123 +15,178 @@ import numpy as np
 from streamdepth.batch import Batch
 from streamdepth.config.input import InputOptions
 from streamdepth.input.account import Reason
+from streamdepth.input.columns import matcher
 from streamdepth.input.context import RecordBatch
-from streamdepth.input.long.intervals import MAX_SENSORS, OpenInterval, Row, Timing
+from streamdepth.input.long.intervals import MAX_SENSORS, Row, Timing
 from streamdepth.input.long.readings import Record, RecordNamer
+from streamdepth.input.long.strays import KeyState, Released
+from streamdepth.input.names import quoted
 
 _SPARE_CELLS = 20_000
 _CELLS_FOR_A_READING = 16
+_STEPS_TO_BE_GONE = 10
+_UNKNOWN_STEP = 60_000_000  # microseconds
 
 
 @dataclass
 class Pivoted:
-    """What some records gave. Positions count those records."""
+    """What some records gave. A position is that of the record which brought the thing about."""
 
     rows: list[Row] = field(default_factory=list)
-    positions: list[int] = field(default_factory=list)  # of the record that closed each row
+    positions: list[int] = field(default_factory=list)  # for each row
     problems: dict[int, str] = field(default_factory=dict)
+    no_room: list[int] = field(default_factory=list)  # those of `problems` with one key too many
     late: list[int] = field(default_factory=list)
     clashes: list[int] = field(default_factory=list)  # a second value for a sensor and instant
-    evicted: list[Hashable] = field(default_factory=list)
-    no_room: list[int] = field(default_factory=list)  # those of `problems` with one key too many
     resent: list[int] = field(default_factory=list)
+    misdated: list[int] = field(default_factory=list)  # placed by when they came
+    evicted: list[Hashable] = field(default_factory=list)  # Their last rows are among `rows`.
+    states: dict[float, str] = field(default_factory=dict)
 
     def unjudged(self) -> dict[str, int]:
         """How many records gave no row and are no `problems`, by a label for the reason."""
-        fates = {
-            Reason.LATE: self.late,
-            Reason.DISPLACED: self.clashes,
-            Reason.ALREADY_SEEN: self.resent,
+        return {why.name.lower(): count for why, count in self.reasons().items() if count}
+
+    def reasons(self) -> dict[Reason, int]:
+        return {
+            Reason.LATE: len(self.late),
+            Reason.DISPLACED: len(self.clashes),
+            Reason.ALREADY_SEEN: len(self.resent),
         }
-        return {why.name.lower(): len(records) for why, records in fates.items() if records}
 
     @property
     def parts(self) -> list[tuple[Batch, list[int]]]:
         """The finished rows in batches, each with its rows' positions."""
-        return [(_batch(self.rows[part]), self.positions[part]) for part in _dense(self.rows)]
+        return [
+            (_batch(self.rows[at], self.states), self.positions[at]) for at in _dense(self.rows)
+        ]
 
 
 class Pivot:
-    """A key's row is finished by its first record of a later interval."""
+    """A key's row is finished by its first record of a later interval.
+
+    `counters` are the names or patterns of running totals.
+    """
 
     def __init__(
-        self,
-        options: InputOptions,
-        max_keys: int = sys.maxsize,
-        *,
-        counters: Sequence[str] = (),
+        self, options: InputOptions, max_keys: int = sys.maxsize, *, counters: Sequence[str] = ()
     ) -> None:
         self.namer, self.timing = RecordNamer(options), Timing.of(options)
-        self._max_keys = max_keys
-        self._intervals: OrderedDict[Hashable, OpenInterval] = OrderedDict()
+        self._max_keys, self._is_counter = max_keys, matcher(counters) if counters else None
+        self._states: OrderedDict[Hashable, KeyState] = OrderedDict()
         self._records = 0
         self._in_order_of_use = True
 
     def add(self, rows: RecordBatch) -> Pivoted:
         """Take the next records."""
-        out = Pivoted(problems=dict(rows.problems))
+        out = Pivoted(problems=dict(rows.problems), states=self.namer.texts)
         for position, record in self.namer.records(rows, out.problems):
             self.take(record, position, out)
         return out
 
-    def take(self, record: Record, position: int, out: Pivoted) -> None:
-        """Take one record, and add to `out` what comes of it."""
-        interval, start = self._interval_of(record.key, out), self.timing.start(record.instant)
-        if interval.is_late(record, start):
-            out.late.append(position)  # Its reading may still be the newest, to be carried.
-        elif start != interval.start or not interval.filling:
-            self.close(record.key, position, out)
-            interval.open(record, start, self.timing)
-        if not interval.has_room_for(record):
-            out.problems[position] = f"found over {MAX_SENSORS:,} sensors in one row"
-        elif interval.take(record, self.timing):
-            out.clashes.append(position)
+    def take(self, record: Record, position: int, out: Pivoted, trusted: bool = False) -> None:
+        """Take one record, and add to `out` what comes of it. Sorted times can be `trusted`."""
+        state = self._state_of(record, position, out)
+        if state is None:
+            return
+        if trusted or state.is_usual(record.instant, self.timing):
+            self._place(state, record, position, out, trusted)
+        else:
+            self._release(state, state.admit(record, self.timing), position, out)
 
     def close(self, key: Hashable, position: int, out: Pivoted) -> None:
-        """Finish the key's row, if it has begun one."""
-        interval = self._intervals.get(key)
-        if interval is not None and interval.filling:
-            out.rows.append(interval.close(key))
-            out.positions.append(position)
+        """Finish the key's row, and those of any records that it holds."""
+        state = self._states[key]
+        if state.ahead or state.behind:
+            self._release(state, state.release(self.timing), position, out)
+        self._finish(key, state, position, out)
 
     def keys(self) -> list[Hashable]:
         """The keys that have a state."""
-        return list(self._intervals)
+        return list(self._states)
 
     def __contains__(self, key: Hashable) -> bool:
-        return key in self._intervals
+        return key in self._states
+
+    def __getitem__(self, key: Hashable) -> KeyState:
+        return self._states[key]
 
     def state(self) -> list[tuple[Hashable, dict[str, Any]]]:
         """Each key with its `dump`."""
-        return [(key, self.dump(key)) for key in self._intervals]
+        return [(key, self.dump(key)) for key in self._states]
 
     def dump(self, key: Hashable) -> dict[str, Any]:
-        """The key's half-filled row and carried readings, as plain data."""
-        state: dict[str, Any] = msgspec.to_builtins(self._intervals[key])
+        """All that is known of the key, as plain data."""
+        state: dict[str, Any] = msgspec.to_builtins(self._states[key])
         return state
 
-    def restore(self, key: Hashable, state: dict[str, Any]) -> None:
+    def restore(self, key: Hashable, stored: dict[str, Any]) -> None:
         """Go on from `dump`. Keys may be restored in any order."""
-        interval = self._intervals[key] = msgspec.convert(state, OpenInterval)
-        self._records, self._in_order_of_use = max(self._records, interval.last_used), False
+        state = self._states[key] = msgspec.convert(stored, KeyState)
+        self._records, self._in_order_of_use = max(self._records, state.last_used), False
 
     def forget(self, key: Hashable) -> None:
         """Drop the key's state, with its half-filled row."""
-        self._intervals.pop(key, None)
+        self._states.pop(key, None)
 
-    def _interval_of(self, key: Hashable, out: Pivoted) -> OpenInterval:
+    def _release(self, state: KeyState, released: Released, position: int, out: Pivoted) -> None:
+        out.late += [position] * released.late
+        out.resent += [position] * released.resent
+        out.misdated += [position] * released.misdated
+        for at, record in enumerate(released.records):
+            set_back = at == 0 and record.instant < (state.start or 0) - self.timing.carry
+            self._place(state, record, position, out, trusted=set_back)
+
+    def _place(
+        self, state: KeyState, record: Record, position: int, out: Pivoted, trusted: bool
+    ) -> None:
+        start, present = self.timing.start(record.instant), state.start
+        if start != present or not state.filling:
+            if trusted or present is None or start > present:
+                self._finish(record.key, state, position, out)
+                state.open(record, start, self.timing)
+            else:
+                out.late.append(position)
+                if state.has_heard(record.tag, record.instant):
+                    return  # Otherwise its reading is the newest, and is carried.
+        if not state.has_room_for(record):
+            out.problems[position] = f"found over {MAX_SENSORS:,} sensors in one row"
+        elif state.take(record):
+            out.clashes.append(position)
+
+    def _finish(self, key: Hashable, state: KeyState, position: int, out: Pivoted) -> None:
+        if state.filling:
+            out.rows.append(state.close(key, self._is_counter))
+            out.positions.append(position)
+
+    def _state_of(self, record: Record, position: int, out: Pivoted) -> KeyState | None:
         if not self._in_order_of_use:
-            by_use = sorted(self._intervals.items(), key=lambda item: item[1].last_used)
-            self._intervals, self._in_order_of_use = OrderedDict(by_use), True
-        if key not in self._intervals:
-            while len(self._intervals) >= self._max_keys:
-                out.evicted.append(self._intervals.popitem(last=False)[0])
-            self._intervals[key] = OpenInterval()
-        self._intervals.move_to_end(key)
-        self._records += 1
-        interval = self._intervals[key]
-        interval.last_used = self._records
-        return interval
+            by_use = sorted(self._states.items(), key=lambda item: item[1].last_used)
+            self._states, self._in_order_of_use = OrderedDict(by_use), True
+        if (state := self._states.get(record.key)) is None:
+            if not self._make_room(record, position, out):
+                out.no_room.append(position)
+                out.problems[position] = (
+                    f"found the key {quoted(record.key)} while {self._max_keys:,} others are "
+                    "reporting, which is the limit; raise max_keys"
+                )
+                return None
+            state = self._states[record.key] = KeyState()
+        self._states.move_to_end(record.key)
+        state.last_used = self._records = self._records + 1
+        return state
+
+    def _make_room(self, record: Record, position: int, out: Pivoted) -> bool:
+        """Only a key that is gone gives way, or one key too many would push each out in turn."""
+        while len(self._states) >= self._max_keys:
+            key, state = next(iter(self._states.items()))
+            step = state.step or max(self.timing.interval, _UNKNOWN_STEP)
+            if abs(record.instant - (state.start or 0)) <= _STEPS_TO_BE_GONE * step:
+                return False
+            self.close(key, position, out)
+            self.forget(key)
+            out.evicted.append(key)
+        return True
 
 
 def _dense(rows: Sequence[Row]) -> Iterator[slice]:
@@ -148,7 +203,7 @@ def _dense(rows: Sequence[Row]) -> Iterator[slice]:
         yield slice(first, len(rows))
 
 
-def _batch(rows: Sequence[Row]) -> Batch:
+def _batch(rows: Sequence[Row], states: dict[float, str]) -> Batch:
     keys, clock, offsets, times, labels, readings = map(list, zip(*rows, strict=True))
     names = list({name: None for row in readings for name in row})
     values = np.array([list(map(row.get, names)) for row in readings], np.float64)
@@ -160,4 +215,5 @@ def _batch(rows: Sequence[Row]) -> Batch:
         clock=np.array(clock),
         utc_offsets=np.array(offsets, np.float64),
         labels=np.array(labels, np.float64),
+        states=states,
     )

@@ -1,26 +1,28 @@
 """Any input as batches of rows. The content says what the format is, so a pipe reads the same."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from copy import deepcopy
+from copy import copy, deepcopy
 from itertools import chain, islice
 
 from streamdepth.batch import Batch
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import ConfigError, InputError, LimitError, UsageError
+from streamdepth.input.account import Account
 from streamdepth.input.clock.order import DateOrder
 from streamdepth.input.clock.reader import ClockReader
 from streamdepth.input.context import ReadContext, RecordBatch
-from streamdepth.input.csv.reading import read_text
 from streamdepth.input.csv.table import LaterHeaderError
+from streamdepth.input.formats import read_records
 from streamdepth.input.learned import Conventions, as_in_snapshot
+from streamdepth.input.long.arrival import PipeOfRecords, Timeline
 from streamdepth.input.long.files import FilePivot
-from streamdepth.input.long.pooling import PoolingWatch, TurnWatch
-from streamdepth.input.long.shape import tag_rank
-from streamdepth.input.names import quoted
-from streamdepth.input.parquet import read_parquet
+from streamdepth.input.long.mixing import Mixing
+from streamdepth.input.names import TIME
+from streamdepth.input.order.arranging import Arranger, running_forward
 from streamdepth.input.source import Source
-from streamdepth.input.workbook import sheet_lines
+from streamdepth.input.states import StateWatch
+from streamdepth.input.trimming import restating_the_step, without, without_footer
 
 
 def read_rows(
@@ -36,144 +38,159 @@ def read_rows(
 ) -> Iterator[Batch]:
     """Batches of the rows that have arrived. None is empty, and errors name the source.
 
-    `conventions` are those of earlier inputs, and are brought up to date.
+    `conventions` are those of earlier inputs, and are brought up to date. If the input is
+    `continued` by a later one, they keep its unfinished rows. `context` and `counters` are as in
+    `[series]`. Without `sort`, rows are independent, and stay in their order.
     """
     conventions = conventions or Conventions()
-    order = DateOrder(options.day_first, usual=conventions.date_order)
+    if not continued:
+        conventions.open_rows, conventions.pivot = (), None
     try:
-        reading = _Pass(source, options, learned, order, conventions)
+        reading = _Reading(source, options, learned, conventions, context)
         if source.size is not None:
-            reading = reading.settled()
-        source.notes = reading.notes
-        batches = reading.rows()
+            reading.settle()
+        source.notes, source.state_columns = reading.notes, reading.state_columns
+        batches = reading.rows(counters, continued, sort)
         if learned and options.features is None:
             batches = as_in_snapshot(batches, learned)
-        for rows in batches:
-            source.decimal = reading.context.decimal
-            conventions.units, conventions.date_order = reading.context.units, order.best
-            yield rows
+        yield from batches
     except (InputError, LimitError) as error:
         raise type(error)(f"{source.name}: {error}") from None
 
 
-class _Pass:
-    """One pass over the input, from its start."""
+class _Reading:
+    """The stages from bytes to rows. A file may be begun again, with what was learned of it."""
 
     def __init__(
         self,
         source: Source,
         options: InputOptions,
         learned: frozenset[str],
-        order: DateOrder,
         conventions: Conventions,
+        context: Sequence[str],
     ) -> None:
-        self.context = ReadContext(
-            options, learned, ClockReader(order), deepcopy(conventions.units)
-        )
-        self._source, self._order, self._conventions = source, order, conventions
-        self._watch, self._turns = PoolingWatch(self.context), TurnWatch()
-        self._pivot = FilePivot(source, options) if options.pivot else None
-        self._records = self._read()
+        self._source, self._options, self._learned = source, options, learned
+        self._conventions, self._units = conventions, deepcopy(conventions.units)
+        self._order = DateOrder(options.day_first, usual=conventions.date_order)
+        self._context_names, self._first_line = context, 0
+        self._restating: set[str] = set()
+        self._arranger = Arranger(source, lambda: bool(self._mixing.columns))
+        self._timeline = Timeline()
+        self._pivot: FilePivot | None = None
+        self._records: Iterator[RecordBatch]
+        self._begin()
 
-    def settled(self) -> "_Pass":
-        """This pass, or a new one over a file whose first rows would have misled it.
+    def settle(self) -> None:
+        """Begin a file again if its first rows would have misled the readers.
 
-        Only the form is looked ahead at: the header's line, the order of day and month, and
-        whether the file is long.
+        Only the form is looked ahead at: where the header and the rows are, the order of day and
+        month, whether the file is long, and which columns are bookkeeping.
         """
-        options, order, watch = self.context.options, self._order, self._watch
+        context, order, mixing = self._context, self._order, self._mixing
         try:
             first = list(islice(self._records, 1))
         except LaterHeaderError as error:
-            if not error.is_sure:
+            if not error.is_sure or error.first_row <= self._first_line:
                 raise
-            return self._again(header_line=error.line).settled()
-        if not order.is_guessed and not (self._may_be_long and watch.is_open):
+            self._first_line = error.first_row
+            self._again()
+            self.settle()
+            return
+        if first and context.options.features is None and not context.options.pivot:
+            self._restating = restating_the_step(first[0]) - self._learned
+        if not order.is_guessed and not mixing.may_prove_long:
             self._records = chain(first, self._records)
-            return self
+            return
         with suppress(UsageError):  # It will be met again, after the rows before it.
             for rows in chain(first, self._records):
-                watch.add(rows)
-                if not order.is_open and not (self._may_be_long and watch.is_open):
+                mixing.add(rows)
+                if not order.is_open and not mixing.may_prove_long:
                     break
         order.fix()
-        if self._may_be_long and watch.column is not None:
-            return self._again(pivot=watch.column, value=options.value or self.context.shape.value)
-        return self._again()
+        self._again(**mixing.pivot_options())
 
-    def rows(self) -> Iterator[Batch]:
+    def rows(self, counters: Sequence[str], continued: bool, sort: bool) -> Iterator[Batch]:
         """The rows to be judged."""
-        if self._pivot is not None:
-            yield from self._pivot.rows(self._watched(self._pivot))
+        first = list(islice(self._records, 1))  # A document says only now whether it is long.
+        self._records = chain(first, self._records)
+        options, arranger = self._context.options, self._arranger
+        is_file = self._source.size is not None
+        is_whole, again = is_file or self._context.is_document, self._reread if is_file else None
+        if not options.pivot:
+            if not sort:
+                yield from self._checked()
+            elif is_whole:
+                yield from arranger.in_time_order(self._checked(), again)
+            else:
+                yield from running_forward(self._checked())
             return
-        for rows in self._records:
-            self._turns.add(rows)
-            if (at := self._watch.add(rows)) is not None:
-                pooled = f"the rows of more than one {quoted(self._watch.column)} are mixed"
-                if self._may_be_long:
-                    yield from [rows.head(at)] if at else []
-                    raise InputError(f"{pooled}; {self._remedy()}")
-                self.context.notes["pooled"] = f"{pooled} in one series; {self._remedy()}"
-            self._refuse_idle_options()
-            yield rows
+        open_rows = self._conventions.stored()["open_rows"] if continued else None
+        pivot = self._pivot = FilePivot(self._source, options, counters, open_rows, self._mixing)
+        self._conventions.pivot = pivot.pivot if continued else None
+        pipe = PipeOfRecords(self._source, records := self._checked())
+        stages = [(arranger.in_time_order(records if is_whole else pipe.dump(), again), True)]
+        for batches, is_sorted in [*stages, (running_forward(pipe.live()), False)]:
+            yield from self._on_timeline(pivot.rows(batches, is_sorted))
+        yield from self._on_timeline(pivot.last_rows())
 
     def notes(self) -> list[str]:
         """Sentences for the summary."""
-        clock, pivot = self.context.clock, self._pivot
-        notes = [*clock.summary(), *clock.notes(), *self.context.notes.values()]
-        notes += pivot.notes() if pivot else []
-        if (column := self._watch.column if pivot else None) is not None:
-            notes.append(
-                f"a sensor has readings of more than one {quoted(column)}; {self._remedy()}"
-            )
-        elif self._watch.column is None and self._turns.column is not None:
-            turns = f"the values of {quoted(self._turns.column)} take turns"
-            notes.append(f"{turns}; if they are sensors or machines, {self._remedy()}")
-        return notes
+        context, pivoted = self._context, self._pivot.notes() if self._pivot else []
+        notes = [*context.clock.summary(), *context.clock.notes(), *context.notes.values()]
+        return [*notes, *self._arranger.notes, *pivoted, *self._mixing.notes()]
 
-    def _watched(self, pivot: FilePivot) -> Iterator[RecordBatch]:
-        for rows in self._records:
-            self._turns.add(rows)
-            if self._watch.add(rows) is not None:
-                pivot.clash_remedy = self._remedy()
+    def state_columns(self) -> dict[str, list[str]]:
+        """Text with few values that was left out, and might explain the sensors."""
+        watch = self._pivot.pivot.namer.states if self._pivot else self._states
+        return {name: texts for name, texts in watch.found() if name not in self._mixing.columns}
+
+    def _checked(self) -> Iterator[RecordBatch]:
+        context = self._context
+        batches = self._mixing.watched(self._records)
+        for rows in self._timeline.timed(batches) if context.options.pivot else batches:
+            context.account.records += len(rows.values)
+            self._source.decimal = context.decimal
+            self._conventions.units, self._conventions.date_order = context.units, self._order.best
+            if not context.options.pivot:
+                _refuse_idle_options(context.options)
+                self._states.add_columns(rows)
+            yield without(rows, self._restating, TIME)
+
+    def _on_timeline(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        for rows in batches:
+            if self._timeline.is_counted:
+                rows.clock = rows.utc_offsets = None
             yield rows
 
-    @property
-    def _may_be_long(self) -> bool:
-        """Whether rows hold one reading each, which the user has not asked for as it stands."""
-        context = self.context
-        asked_for = {*(context.options.features or ()), *context.learned}
-        timed = bool(context.clock.summary())
-        return timed and context.shape.value not in (None, *asked_for) and not self._pivot
-
-    def _remedy(self) -> str:
-        columns = [self._watch.column or self._turns.column or "", *self.context.options.pivots]
-        key, *tags = sorted(
-            columns, key=lambda name: (tag_rank(name) is not None, -(tag_rank(name) or 0))
+    def _begin(self) -> None:
+        source = self._source
+        source.account = Account()
+        self._context = ReadContext(
+            self._options,
+            self._learned,
+            ClockReader(self._order),
+            deepcopy(self._units),
+            account=source.account,
+            context_names=self._context_names,
+            first_line=self._first_line,
         )
-        pivots = "".join(f" --pivot {quoted(name)}" for name in tags)
-        return (
-            f"use --pivot {quoted(key)}{pivots} to judge them side by side, "
-            f"or --key {quoted(key)}{pivots} for a model each"
-        )
+        self._mixing, self._states = Mixing(self._context), StateWatch()
+        self._records = without_footer(read_records(source, self._context), source.account)
 
-    def _refuse_idle_options(self) -> None:
-        for name in ("interval", "value", "carry"):
-            if getattr(self.context.options, name) is not None:
-                raise ConfigError(f"input.{name} has no effect without input.pivot or --pivot")
-
-    def _again(self, **changes: object) -> "_Pass":
+    def _again(self, **changes: object) -> None:
         self._source.rewind()
-        options = self.context.options.model_copy(update=changes)
-        return _Pass(self._source, options, self.context.learned, self._order, self._conventions)
+        self._options = self._options.model_copy(update=changes)
+        self._begin()
 
-    def _read(self) -> Iterator[RecordBatch]:
-        source, context = self._source, self.context
-        if source.starts_with(b"PAR1\x15"):
-            batches = read_parquet(source, context)
-        elif source.starts_with(b"PK\x03\x04"):
-            context.options = context.options.model_copy(update={"delimiter": ","})
-            batches = read_text(source, sheet_lines(source, context), context)
-        else:
-            batches = read_text(source, source.blocks(context.options.encoding), context)
-        return (rows for rows in batches if len(rows.values))
+    def _reread(self) -> Iterator[RecordBatch]:
+        """The same records once more. The first pass has counted them, and made the notes."""
+        account, twin = self._source.account, copy(self)
+        twin._again()
+        self._source.account = account
+        return twin._checked()
+
+
+def _refuse_idle_options(options: InputOptions) -> None:
+    for name in ("interval", "value", "carry"):
+        if getattr(options, name) is not None:
+            raise ConfigError(f"input.{name} has no effect without input.pivot or --pivot")

@@ -57,8 +57,8 @@ class RecordReader:
         if file is None:
             clock = ClockReader(DateOrder(options.day_first, independent=True), independent=True)
             clock.columns = [options.time] if options.time else []
-            file = ReadContext(options, frozenset(), clock)
-        self._context, self._rules = file, FieldRules(options, file.learned, format_1)
+            file = ReadContext(options, frozenset(), clock, context_names=context)
+        self._context, self._rules = file, FieldRules(options, file, format_1)
 
     def notes(self) -> list[str]:
         """What the user should know about the records so far."""
@@ -101,5 +101,6 @@ def _keep_values_alone(records: Sequence[dict[str, Any]], rows: RecordBatch) -> 
         for shape in set(shapes)
     }
     for value in {names[0] for names in sole.values() if len(names) == 1}:
-        others = [name != value and not name.startswith(f"{value}.") for name in rows.names]
+        kept = {value, *rows.context_names}
+        others = [name not in kept and not name.startswith(f"{value}.") for name in rows.names]
         rows.values[np.ix_([sole[shape] == [value] for shape in shapes], others)] = np.nan

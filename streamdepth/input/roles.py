@@ -46,6 +46,7 @@ def add_roles(
         rows.labels = values.labels(columns([options.label])[0])
     if options.pivot is not None:
         rows.tags, rows.value = read_tags(columns(options.pivots)), options.value
+        rows.context_names = context.context_names
     descriptors = context.shape.descriptors
     rows.descriptors = dict(zip(descriptors, columns(descriptors), strict=True))
     if rows.problems:

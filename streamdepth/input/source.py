@@ -16,6 +16,7 @@ from streamdepth.errors import InputError, LimitError
 from streamdepth.input.account import Account, Reason
 
 MAX_LINE_LENGTH = 2**20
+MAX_DOCUMENT_LENGTH = 2**27  # of JSON, which may all stand on one line
 ENCODING_HINT = "name the file's encoding with --encoding, such as cp1252 or utf-16"
 
 _READ_SIZE = 2**19
@@ -48,6 +49,7 @@ class Source:
         self.decimal: str | None = None
         self.notes: Callable[[], list[str]] = list  # Sentences on what was read so far.
         self.account = Account()
+        self.longest_line = MAX_LINE_LENGTH
         # Text columns with few values that were left out, each with its values so far.
         self.state_columns: Callable[[], dict[str, list[str]]] = dict
         self.stopped = self._waiting = False
@@ -86,34 +88,41 @@ class Source:
         decoder = io.IncrementalNewlineDecoder(
             codecs.getincrementaldecoder(encoding)("surrogateescape"), translate=True
         )
-        unfinished, lines_read = "", 0
+        unfinished: list[str] = []
+        length = lines_read = 0
         for chunk in self._chunks():
             if self.stopped and not chunk:
-                self.account.pass_over(Reason.CUT_SHORT, bool(unfinished) and self.size is None)
+                self.account.pass_over(Reason.CUT_SHORT, length > 0 and self.size is None)
                 return
             try:
-                text = unfinished + decoder.decode(chunk, final=not chunk)
+                # Files joined end to end have a byte-order mark at each seam.
+                text = decoder.decode(chunk, final=not chunk).replace("\ufeff", "")
             except UnicodeError:
                 raise InputError(f"not {encoding} text; {ENCODING_HINT}") from None
-            # Files joined end to end have a byte-order mark at each seam.
-            lines = text.replace("\ufeff", "").split("\n")
-            suspects = lines if len(text) > MAX_LINE_LENGTH else []
-            too_long = [at for at, line in enumerate(suspects) if len(line) > MAX_LINE_LENGTH]
-            unfinished = lines.pop() if chunk else ""
+            if not (lines_read or length):
+                is_json = text.lstrip().startswith(("{", "["))
+                self.longest_line = MAX_DOCUMENT_LENGTH if is_json else MAX_LINE_LENGTH
+            unfinished.append(text)
+            length, limit = length + len(text), self.longest_line
+            if chunk and "\n" not in text and length <= limit:
+                continue
+            lines = "".join(unfinished).split("\n")
+            too_long = [at for at, line in enumerate(lines * (length > limit)) if len(line) > limit]
+            unfinished = [lines.pop() if chunk else ""]
             if too_long:
                 yield lines[: too_long[0]]
                 raise LimitError(
                     f"line {lines_read + too_long[0] + 1} is longer than the limit of "
-                    f"{MAX_LINE_LENGTH:,} characters; expected one row on each line"
+                    f"{limit:,} characters; expected one row on each line"
                 )
-            lines_read += len(lines)
+            lines_read, length = lines_read + len(lines), len(unfinished[0])
             yield lines
 
     def _chunks(self) -> Iterator[bytes]:
         """The bytes, unpacked, and an empty chunk at their end."""
         for mark, found in _FOREIGN.items():
             if self.starts_with(mark):
-                raise InputError(f"expected CSV, JSON Lines, Parquet or .xlsx, found {found}")
+                raise InputError(f"expected CSV, JSON, Parquet or .xlsx, found {found}")
         # No text starts with gzip's first byte, and a pipe may not have sent the second yet.
         reader = gzip.GzipFile(fileobj=self.stream) if self.starts_with(b"\x1f") else self.stream
         try:

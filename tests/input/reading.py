@@ -27,9 +27,18 @@ class Pipe(io.RawIOBase):
         return len(data)
 
 
+def pipe(pieces):
+    return Source("log", io.BufferedReader(Pipe(pieces)))
+
+
+def rows_of(source, learned=(), **options):
+    """`options` are those of `[input]` and of `read_rows`."""
+    own = {name: options.pop(name) for name in options.keys() - InputOptions.model_fields.keys()}
+    return read_rows(source, InputOptions(**options), frozenset(learned), **own)
+
+
 def batches(pieces, **options):
-    source = Source("log", io.BufferedReader(Pipe(pieces)))
-    return read_rows(source, InputOptions(**options))
+    return rows_of(pipe(pieces), **options)
 
 
 def gather(all_rows):
@@ -37,7 +46,10 @@ def gather(all_rows):
     table = SimpleNamespace(
         rows=[], problems={}, lines=[], keys=[], times=[], labels=[], left={}, clock=[], offsets=[]
     )
+    table.numbers, table.states = [], {}
     for rows in all_rows:
+        table.numbers += rows.row_numbers(len(table.rows))
+        table.states |= rows.states
         table.problems |= {len(table.rows) + at: why for at, why in rows.problems.items()}
         for values in rows.values.tolist():
             pairs = zip(rows.names, values, strict=True)
@@ -59,8 +71,9 @@ def read_file(content, learned=(), **options):
         path = Path(folder, "log")
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         with open_source(str(path)) as source:
-            table = gather(read_rows(source, InputOptions(**options), frozenset(learned)))
-    table.notes = "\n".join(source.notes())
+            table = gather(rows_of(source, learned, **options))
+    table.notes = "\n".join([*source.notes(), *source.account.describe()])
+    table.account, table.state_columns = source.account, source.state_columns()
     return table
 
 

@@ -85,7 +85,6 @@ def test_missing_values():
         (b'10:01,"1,2,', "quote that is not closed"),
         (b"10:01,1,2,\xff", "--encoding"),
         (b"10:01,1,2," + b"x" * 200_000, "cell of over"),
-        (b"Total,1,2,", 'found "Total", expected a time'),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -167,8 +166,7 @@ def test_minus_zero_keeps_its_sign():
 def test_an_odd_line_is_found_among_full_rows_with_empty_first_cells(odd):
     rows = ["10:00,1,2", ",1,2", " ,1,2", "#7,1,2"] * 20
     table = read("\n".join(["time,a,b", *rows, odd, *rows]))
-    refused = [{}] * ("TOTAL" in odd)
-    assert table.rows == [{"a": 1, "b": 2}] * 80 + refused + [{"a": 1, "b": 2}] * 80
+    assert table.rows == [{"a": 1, "b": 2}] * 160
 
 
 @pytest.mark.parametrize("number", ["1.5", "1,5"])

@@ -150,7 +150,6 @@ def test_another_encoding_is_read_when_named_and_never_guessed(text, encoding):
         (b"PK\x03\x04....", "Excel workbook"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip data is damaged or cut short"),
         (b"Dear all,\nthe pump is fine.\nRegards\n", "no row of numbers in 3 lines"),
-        (json.dumps(ROWS).encode(), "one JSON object on each line"),
         (json.dumps(ROWS[0], indent=2).encode(), "one JSON object on each line"),
     ],
 )

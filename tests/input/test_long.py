@@ -154,11 +154,10 @@ def test_an_intervals_time_is_its_start():
     ]
 
 
-def test_a_late_record_is_placed_in_a_file_and_counted():
+def test_a_late_record_is_placed_in_a_file_but_not_in_a_pipe():
     records = [*BY_TIME[:4], *BY_TIME[5:], BY_TIME[4]]
     table = read_file(long(records), pivot="tag")
     assert table.rows == read(WIDE).rows
-    assert "1 record came late" in table.notes
     assert read(long(records), pivot="tag").rows[2] == {"bar": 0.25}
 
 
@@ -206,7 +205,7 @@ def test_steps_line_sensors_up_but_are_no_clock():
     [
         ("tag,value\na,1\n", {"pivot": "tag"}, "name it with --time"),
         (long([("a", "noon", 1)]), {"pivot": "tag"}, 'could not be read; line 2: found "noon"'),
-        (long(BY_TIME[::-1]), {"pivot": "tag"}, "most records came late"),
+        (long(BY_TIME[::-1]), {"pivot": "tag"}, "the time runs backwards"),
         (long([at("a", 0, n) for n in range(4)]), {"pivot": "tag"}, "second value.*--key"),
         (long(BY_TIME), {"pivot": "tag", "features": ["x"]}, 'no readings.*"rpm"'),
         (WIDE, {"interval": "1m"}, "no effect without input.pivot"),

@@ -25,8 +25,10 @@ _NUMERIC_DATE = re.compile(r"(?<![\d:./])(?<!\d-)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{
 # "GMT+1" means east to people, but west to the library. The rest is punctuation that it refuses.
 _NOISE = re.compile(
     r"(GMT|UTC) ?(?=[-+]\d)|(?<=[-+]\d{4}) [A-Z]+$|\(.*\)|(?<=.)\[.*\]|[][@_'=\"]"
+    r"|\b[A-Z][a-z]+(/[A-Z][\w+-]*)+"  # a zone's name, such as Europe/Paris
     r"|(?<=\d{4}):(?=\d\d:)|(?<=\d\d:\d\d:\d\d):000+"
 )
+_PERIOD_END = re.compile(r"(?<=:\d\d| [AP]M) (-|\u2013|to) (?=.*\d:\d\d).*")
 _CJK_DATE = re.compile(r"(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]")
 _TWELVE_HOURS = re.compile(r"(?<![a-z])[ap]\.?m\b", re.IGNORECASE)
 _NO_DATE = datetime(1, 1, 1)
@@ -112,7 +114,7 @@ def numeric_date_mark(text: str) -> str | None:
 @functools.lru_cache(maxsize=4096)
 def parse(text: str, order: Order) -> Moment:
     """One text, which must have a year. A zone's name other than UTC gives no offset."""
-    text = _CJK_DATE.sub(r"\1-\2-\3 ", text).strip()
+    text = _CJK_DATE.sub(r"\1-\2-\3 ", _PERIOD_END.sub("", text)).strip()
     if date := _NUMERIC_DATE.search(text):
         first, second, last = date[1], date[3], date[4]
         year, month, day = {

@@ -12,20 +12,22 @@ from streamdepth.input.columns import distinct_names, match_names, unnamed
 from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.csv.decimals import Decimals
 from streamdepth.input.csv.layout import CsvLayout
+from streamdepth.input.csv.neighbours import OwnClocks, by_neighbours
 from streamdepth.input.csv.sensors import SensorColumn
 from streamdepth.input.csv.table import TableSplitter
 from streamdepth.input.names import (
     COUNTER,
     EMPTY,
+    IDENTIFIER,
     NOT_THE_VALUE,
     TEXT,
     TIME,
     is_unix_time,
     may_be_clock,
     quoted,
-    why_left,
 )
 from streamdepth.input.roles import add_roles
+from streamdepth.input.states import coded
 from streamdepth.input.values import ValueReader, read_tags
 
 
@@ -45,17 +47,23 @@ class DelimitedReader:
         options = context.start_table(match_names(context.options, self._names), first_row)
         self._options, self._clock = options, context.clock.columns
         learned = frozenset() if options.pivot else context.learned
-        self._left = {n: why for n in self._names if (why := why_left(n, options, learned))}
+        self._left = {n: why for n in self._names if (why := context.why_left(n, options))}
         for name in self._clock:
             if self._left.get(name) in (None, NOT_THE_VALUE):
                 self._left[name] = TIME
         asked_for = {*(options.features or learned), options.value}
+        asked_for.update(name for name in self._names if context.is_context(name))
+        for name, why in by_neighbours(header, layout.first_row, self._names).items():
+            if why is None and self._left.get(name) == IDENTIFIER:
+                del self._left[name]
+            elif why and name not in asked_for:
+                self._left.setdefault(name, why)
+        self._own_clocks = OwnClocks(header, layout.first_row, self._names)
         if layout.header and not header[0] and unnamed(0) not in asked_for:
             self._left.setdefault(unnamed(0), COUNTER)
         self._nameless = {name for name, cell in zip(self._names, header, strict=True) if not cell}
         roles = [self._names.index(name) for name in options.role_columns]
-        timed = self._names[0] in self._clock
-        self._splitter = TableSplitter(layout, len(header), roles, timed, options)
+        self._splitter = TableSplitter(layout, len(header), roles, context)
         self._values = ValueReader(options.missing_values)
         self._decimals = Decimals(options.decimal, layout.delimiter, self._values)
         self._sensors = {
@@ -79,6 +87,7 @@ class DelimitedReader:
         if not size:
             return rows
         columns = dict(zip(self._names, table.columns, strict=True))
+        self._own_clocks.check(columns, table.lines)
         if not self._decimals.settled:
             self._find_decimal_mark(columns, table.lines)
         self._context.decimal = self._decimals.mark
@@ -106,6 +115,9 @@ class DelimitedReader:
         faults: dict[int, str] = {}  # position -> the first sensor with text there
         for name, sensor in list(self._sensors.items()):
             numbers, texts = sensor.read(columns[name], lines, tags)
+            if texts and self._context.keeps_text(name, self._options):
+                coded(numbers, columns[name], texts, rows.states)
+                texts = [] if self._context.is_context(name) else texts
             empty = np.isnan(numbers).all()
             if not empty and self._holds_unix_times(name, numbers):
                 continue

@@ -5,18 +5,20 @@ same answer as a file.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from streamdepth.config.input import InputOptions
 from streamdepth.input.csv.decimals import parse_number
-from streamdepth.input.csv.splitting import is_comment, split_line
+from streamdepth.input.csv.splitting import is_comment, split_line, with_whole_times
 from streamdepth.input.csv.units import split_unit
 from streamdepth.input.names import TIME, kind_of
 from streamdepth.input.values import ValueReader
 
 # Lines to wait for a real header after one like `Serial,1234`, which may be data or a title.
 PATIENCE = 50
+_HEADING_LINES = 5  # So many lines above the header may come again with it.
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
@@ -37,6 +39,9 @@ class CsvLayout:
     header_line: int | None
     first_row: list[str]
     first_line: int
+    above: Sequence[list[str]] = ()  # the cells of the lines above the rows
+    is_dated: bool = False  # Whether a date and a time share a heading, though spaces divide cells.
+    is_timed_heading: bool = False  # Whether the header starts with the time of its printing.
 
 
 def is_number(cell: str) -> bool:
@@ -77,10 +82,20 @@ class _Line:
         self.number, self._values, self.comment = number, values, is_comment(text)
         if self.comment and text[1:2] != delimiter.strip(" "):
             text = text.lstrip("# ")
-        self.cells = split_line(text, delimiter)
+        self.cells, self.is_dated, self.is_timed_heading = split_line(text, delimiter), False, False
+        if delimiter == " ":
+            self._keep_times_whole(text, above)
         self._is_second = bool(above) and len(split_line(above, delimiter)) == len(self.cells)
         self.filled = [cell for cell in self.cells if cell]
         self.reach = max((at + 1 for at, cell in enumerate(self.cells) if cell), default=0)
+
+    def _keep_times_whole(self, text: str, above: str) -> None:
+        apart, whole = (split_line(with_whole_times(text, dated), " ") for dated in (False, True))
+        self.is_dated = len(apart) > len(whole) == len(above.lstrip("# ").split())
+        first, *names = self.cells = whole if self.is_dated else apart or [""]
+        are_names = len(set(names)) == len(names) > 2 and not any(map(self._is_reading, names))
+        if are_names and is_date(first):
+            self.cells[0], self.is_timed_heading = "time", True
 
     @cached_property
     def readings(self) -> int:
@@ -116,7 +131,8 @@ class _Line:
 class LayoutFinder:
     """Is given a table's lines one by one, until it knows the layout."""
 
-    def __init__(self, options: InputOptions) -> None:
+    def __init__(self, options: InputOptions, first_line: int = 0) -> None:
+        self._earliest_row = first_line
         self._options, self._values = options, ValueReader(options.missing_values)
         self._named = {name.casefold() for _, name in options.needed}
         self._texts: dict[int, str] = {}
@@ -131,7 +147,7 @@ class LayoutFinder:
             return None
         above = self._texts.get(self._header_line or max(self._texts, default=0), "")
         self._texts[number] = text
-        if number <= (self._header_line or 0) or is_comment(text):
+        if number <= (self._header_line or 0) or number < self._earliest_row or is_comment(text):
             return None
         delimiter = self._options.delimiter or _find_delimiter(text, above)
         line = self._line(number, delimiter)
@@ -141,6 +157,22 @@ class LayoutFinder:
             return self._layout(None, line, delimiter)
         header = self._line(max(n for n in self._texts if n <= self._header_line), delimiter)
         return self._layout(header, line, delimiter) if line.readings else None
+
+    def readings_above(self, layout: CsvLayout) -> list[int]:
+        """The lines before the first row that are mostly numbers, or settings with a number."""
+        numbers = (number for number in self._texts if number < layout.first_line)
+        lines = [self._line(n, _find_delimiter(self._texts[n], layout.delimiter)) for n in numbers]
+        return [
+            line.number
+            for line in lines
+            if not (line.comment or line.number == layout.header_line or len(line.filled) < 2)
+            and any(map(is_number, line.filled))
+            and (
+                line.number < self._earliest_row
+                or line.readings == len(line.filled)
+                or line.readings > max(2, len(line.filled) / 2)
+            )
+        ]
 
     @property
     def _header_line(self) -> int | None:
@@ -169,7 +201,8 @@ class LayoutFinder:
         ):
             layout = earlier
         if self._is_sure(header, line, delimiter):
-            return replace(layout, first_line=self._first_line(layout))
+            first = max(self._earliest_row, self._first_line(layout))
+            return replace(layout, first_line=first)
         if earlier is None or len(layout.first_row) > len(earlier.first_row):
             self.likeliest = layout
         return None
@@ -225,8 +258,22 @@ class LayoutFinder:
     def _has_named(self, line: _Line) -> bool:
         return any(cell.casefold() in self._named for cell in line.filled)
 
-    @staticmethod
-    def _layout(header: _Line | None, row: _Line, delimiter: str) -> CsvLayout:
+    def _layout(self, header: _Line | None, row: _Line, delimiter: str) -> CsvLayout:
         if header is None:
             return CsvLayout(delimiter, None, None, row.cells, row.number)
-        return CsvLayout(delimiter, header.cells, header.number, row.cells, row.number)
+        near = (n for n in self._texts if header.number - _HEADING_LINES <= n < row.number)
+        lines = [self._line(number, delimiter) for number in near]
+        start = max(
+            (ln.number for ln in lines if ln.readings and ln.number < header.number), default=0
+        )
+        heading = [ln for ln in lines if ln.number > start and ln.filled[1:] and not ln.readings]
+        return CsvLayout(
+            delimiter,
+            header.cells,
+            header.number,
+            row.cells,
+            row.number,
+            [line.cells for line in (header, *heading)],
+            row.is_dated,
+            header.is_timed_heading,
+        )

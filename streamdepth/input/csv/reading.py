@@ -6,13 +6,14 @@ from itertools import chain
 
 from streamdepth.config.input import MAX_PREAMBLE_LINES, InputOptions
 from streamdepth.errors import InputError, LimitError
+from streamdepth.input.account import Reason
 from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.csv.delimited import DelimitedReader
 from streamdepth.input.csv.layout import CsvLayout, LayoutFinder
 from streamdepth.input.csv.splitting import whole_rows
-from streamdepth.input.jsonlines import read_json_lines, starts_json
+from streamdepth.input.json.reading import read_json, starts_json
 from streamdepth.input.names import quoted
-from streamdepth.input.source import Source, is_undecoded, undecoded
+from streamdepth.input.source import MAX_LINE_LENGTH, Source, is_undecoded, undecoded
 
 MAX_COLUMNS = 20_000
 
@@ -30,11 +31,12 @@ def read_text(
     """The rows that have arrived, block by block."""
     options = context.options
     head: list[str] = []
-    finder, layout = LayoutFinder(options), None
+    finder, layout = LayoutFinder(options, context.first_line), None
     for number, line in whole_rows(_numbered(blocks, head)):
-        if starts_json(line, number):
-            yield from read_json_lines(chain([head], blocks), context)
+        if starts_json(line):
+            yield from read_json(source, head, number, blocks, context)
             return
+        source.longest_line = MAX_LINE_LENGTH
         _refuse_other_format(line, number)
         if layout := finder.add(line, number):
             break
@@ -45,6 +47,7 @@ def read_text(
         _refuse_if_not_empty(head, options)
         return
     _check(layout, options)
+    _count_lines_above(finder, layout, context)
     header = f"header on line {layout.header_line}" if layout.header else "no header"
     source.read_as = (
         f"delimiter {quoted(layout.delimiter)}, {header}, rows from line {layout.first_line}"
@@ -63,9 +66,9 @@ def _numbered(blocks: Iterator[list[str]], head: list[str]) -> Iterator[tuple[in
     for block in blocks:
         head.extend(block)
         for number, line in enumerate(block, len(head) - len(block) + 1):
-            length += len(line)
             if number > 2 * MAX_PREAMBLE_LINES or length > _MAX_PREAMBLE_LENGTH:
                 raise InputError(_no_rows(number - 1))
+            length += len(line)
             yield number, line
 
 
@@ -77,7 +80,7 @@ def _refuse_other_format(line: str, number: int) -> None:
     ):
         if pattern.match(line[:2000]):
             raise InputError(
-                f"line {number}: found {name}, expected CSV or JSON Lines; export the readings "
+                f"line {number}: found {name}, expected CSV or JSON; export the readings "
                 "as rows of time, name and value, and use --pivot"
             )
 
@@ -96,6 +99,15 @@ def _refuse_if_not_empty(lines: list[str], options: InputOptions) -> None:
             raise InputError(f"line {number}: {undecoded(options.encoding)}")
     if sum(bool(line.strip()) for line in lines) > 1:
         raise InputError(_no_rows(len(lines) - (not lines[-1])))
+
+
+def _count_lines_above(finder: LayoutFinder, layout: CsvLayout, context: ReadContext) -> None:
+    lines = finder.readings_above(layout)
+    if lines and context.options.header_line == "auto" and not context.first_line:
+        remedy = f"from line {lines[0]}; if they are no readings, set input.header_line"
+        context.account.pass_over(Reason.ABOVE_HEADER, len(lines), remedy)
+    else:
+        context.account.pass_over(Reason.NOT_READINGS, len(lines))
 
 
 def _check(layout: CsvLayout, options: InputOptions) -> None:

@@ -19,6 +19,16 @@ _OPEN_CELL = re.compile(r'(?:^|[,;\t|]) *"(?:[^"]|"")*$')
 _CLOSING = re.compile(r'(?:[^"]|"")*" *(?=[,;\t|]|$)')
 _QUOTED = re.compile(r'(?:^|(?<=[,;\t|])) *"(?:[^"]|"")*"(?!")')
 _LINES_IN_NAME = 5
+_TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
+_TWELVE_HOURS = re.compile(rf"(?<!\S){_TIME_OF_DAY} [AP]M(?!\S)")
+_DATE_AND_TIME = re.compile(rf"(?<!\S)\d+[-/.]\d+[-/.]\d+ +{_TIME_OF_DAY}( [AP]M)?(?!\S)")
+
+
+def with_whole_times(line: str, dated: bool) -> str:
+    """Where spaces divide cells, quote each time with its AM or PM, and if `dated` its date."""
+    if '"' in line:
+        return line
+    return (_DATE_AND_TIME if dated else _TWELVE_HOURS).sub(r'"\g<0>"', line)
 
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Any:
@@ -73,7 +83,8 @@ class Cells:
 class RowSplitter:
     """Splits lines as they come. A quote that is never closed spoils only its own line."""
 
-    def __init__(self, delimiter: str, first_line: int, width: int) -> None:
+    def __init__(self, delimiter: str, first_line: int, width: int, dated: bool) -> None:
+        self._dated = dated  # as for `with_whole_times`
         self._delimiter, self.next_line, self._width = delimiter, first_line, width
         self._waiting: list[str] = []
 
@@ -98,7 +109,7 @@ class RowSplitter:
         """The rows that are complete once `block` has been added."""
         lines = [*self._waiting, *block]
         if self._delimiter == " ":
-            lines = [line.strip(" ") for line in lines]
+            lines = [with_whole_times(line.strip(" "), self._dated) for line in lines]
         try:
             rows = list(_reader(lines, self._delimiter, strict=True))
         except csv.Error:

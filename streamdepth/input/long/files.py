@@ -1,9 +1,8 @@
-"""The pivot of a file or a pipe, whose records may come one sensor after another."""
+"""The pivot of a file or a pipe, and its account of the records."""
 
-import math
-from collections.abc import Hashable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 
@@ -11,174 +10,146 @@ from streamdepth.batch import Batch
 from streamdepth.config.input import InputOptions
 from streamdepth.durations import duration_text
 from streamdepth.errors import InputError
-from streamdepth.input.clock.reader import as_number
+from streamdepth.input.account import Reason
 from streamdepth.input.columns import listed
 from streamdepth.input.context import RecordBatch
+from streamdepth.input.long.continuing import Continuation
+from streamdepth.input.long.mixing import Mixing
 from streamdepth.input.long.readings import Record
-from streamdepth.input.long.sorting import RecordSorter
+from streamdepth.input.order.setbacks import HOUR
 from streamdepth.input.pivot import Pivot, Pivoted
 from streamdepth.input.source import Source
+from streamdepth.wording import counted
 
-_SECONDS_TO_SEEM_LIVE = 2.0
-_MOST_SERIES = 100_000
-_RECORDS_TO_GIVE_UP = 1000
+_MOST_NAMES_LEFT = 100_000
+_CELLS_AT_ONCE = 500_000
 
 
 class FilePivot:
-    """A file is sorted whole. A pipe is held only until its records show that they take turns."""
+    """With `open_rows`, even none, it goes on from an earlier input, and a later one may follow."""
 
-    def __init__(self, source: Source, options: InputOptions) -> None:
-        self._source, self._options, self._pivot = source, options, Pivot(options)
-        self._newest: dict[Hashable, int] = {}  # key and tag -> the start of its last row
-        self._series: Hashable = None
-        self._filling: dict[Hashable, None] = {}  # keys
-        self._start: int | None = None
-        self._counted: bool | None = None  # Whether the times are plain numbers, and no clock.
+    def __init__(
+        self,
+        source: Source,
+        options: InputOptions,
+        counters: Sequence[str],
+        open_rows: Sequence[tuple[Any, Any]] | None,
+        mixing: Mixing,
+    ) -> None:
+        self._source, self._options, self._mixing = source, options, mixing
+        self.pivot = Pivot(options, counters=counters)
+        self._earlier = Continuation(self.pivot, open_rows or ())
+        self._continued = open_rows is not None
+        self._filling: dict[Hashable, None] = dict.fromkeys(self._earlier.filling)
+        self._moment: tuple[int, int] | None = None  # the start and the lap of the sorted rows
         self._left: dict[str, str] = {}
         self._first_problem = ""
-        self._records = self._unreadable = self._placed = self._dropped = self._clashes = 0
-        self._cells = self._readings = 0
-        self.clash_remedy = (
-            "if another column tells them apart, name it with --key or a further --pivot"
-        )
+        self._records = self._cells = self._readings = self._misdated = 0
 
-    def rows(self, batches: Iterable[RecordBatch]) -> Iterator[Batch]:
-        """The pivoted rows. Raises at the end if most records were of no use."""
-        with closing(RecordSorter()) as sorter:
-            holding = True
-            for rows in batches:
-                records = self._records_of(rows)
-                if holding:
-                    held = self._count_to_hold(records)
-                    sorter.add(records[:held])
-                    holding, records = held == len(records) and not self._is_live(), records[held:]
-                    if not holding:
-                        yield from self._sorted(sorter)
-                yield from self._pivoted(records, in_order=False)
-            if holding:
-                yield from self._sorted(sorter)
-        out = Pivoted()
-        self._close_all(out)
+    def rows(self, batches: Iterable[RecordBatch], is_sorted: bool) -> Iterator[Batch]:
+        """The rows that these records finish."""
+        for rows in batches:
+            out = Pivoted()
+            for lap, record in self._records_of(rows, out):
+                if is_sorted:
+                    self._move_to(self.pivot.timing.start(record.instant), lap, out)
+                self._filling[record.key] = None
+                self.pivot.take(record, 0, out, trusted=is_sorted)
+                if out.problems:
+                    raise InputError(f"pivot: {out.problems[0]}; choose a column with fewer values")
+                if out.rows and len(out.rows) * len(out.rows[-1].readings) > _CELLS_AT_ONCE:
+                    yield from self._batches(out)
+            yield from self._batches(out)
+
+    def last_rows(self) -> Iterator[Batch]:
+        """Those that the input's end finishes. Raises if most records were of no use."""
+        out, states = Pivoted(), [self.pivot[key] for key in self._filling]
+        unfinished = (s.ahead or s.behind or s.expects_more(self.pivot.timing) for s in states)
+        if self._continued and (self._source.stopped or any(unfinished)):
+            self._source.account.add(Reason.WAITING, sum(state.filling for state in states))
+        else:
+            for key in self._filling:
+                self.pivot.close(key, 0, out)
         yield from self._batches(out)
         self._require_readings()
 
-    def _records_of(self, rows: RecordBatch) -> list[Record]:
-        if rows.clock is None or rows.times is None:
-            if len(rows.problems) < len(rows.values):
-                raise InputError("pivot: found no column of times; name it with --time")
-        else:
-            self._count_if_no_clock(rows, rows.clock, rows.times)
-        problems = dict(rows.problems)
-        records = [record for _, record in self._pivot.namer.records(rows, problems)]
+    def _records_of(self, rows: RecordBatch, out: Pivoted) -> Iterator[tuple[int, Record]]:
+        problems, size = dict(rows.problems), len(rows.values)
+        # A longer interval takes in both laps of a clock that was set back.
+        lapped = rows.laps is not None and self.pivot.timing.interval <= HOUR * 1e6
+        laps = np.asarray(rows.laps).tolist() if lapped else [0] * size
+        if len(self._left) < _MOST_NAMES_LEFT:
+            self._left |= rows.left
+        marks = self.pivot.namer.marks
+        for at, record in self.pivot.namer.records(rows, problems):
+            if self._earlier.is_new(record, out):
+                yield laps[at], record
         if problems and not self._first_problem:
             at = min(problems)
-            place = f"line {rows.lines[at]}" if rows.lines else f"record {self._records + at}"
+            number = rows.row_numbers(self._records)[at]
+            place = f"line {rows.lines[at]}" if rows.lines else f"record {number}"
             self._first_problem = f"{place}: {problems[at]}"
-        self._records += len(rows.values)
-        self._unreadable += len(problems)
-        if len(self._left) < _MOST_SERIES:
-            self._left |= rows.left
-        if self._unreadable == self._records >= _RECORDS_TO_GIVE_UP:
-            self._require_readings()
-        return records
+        self._source.account.add(Reason.UNREADABLE, len(problems), self._first_problem)
+        self._source.account.add(Reason.NOT_READINGS, self.pivot.namer.marks - marks)
+        self._records += size
 
-    def _count_if_no_clock(self, rows: Batch, clock: np.ndarray, times: list[object]) -> None:
-        """Steps, or seconds since the start, are enough to line the sensors up."""
-        if self._counted is None and len(rows.problems) < len(times):
-            first = next(at for at in range(len(times)) if at not in rows.problems)
-            self._counted = math.isnan(clock[first]) and as_number(times[first]) < 1e12
-        if self._counted:
-            counts = np.array(list(map(as_number, times)))
-            rows.clock, rows.utc_offsets = np.where(counts < 1e12, counts, np.nan), None
-
-    def _count_to_hold(self, records: list[Record]) -> int:
-        for at, record in enumerate(records):
-            series, start = (record.key, record.tag), self._pivot.timing.start(record.instant)
-            newest = self._newest.get(series)
-            if newest is not None and series != self._series and self._source.size is None:
-                return at
-            self._series = series
-            if newest is not None and start < newest:
-                self._placed += 1
-            elif newest is not None or len(self._newest) < _MOST_SERIES:
-                self._newest[series] = start
-        return len(records)
-
-    def _is_live(self) -> bool:
-        """A pipe with one sensor would be held for ever. Dumps do not keep a reader waiting."""
-        return len(self._newest) == 1 and self._source.seconds_waited > _SECONDS_TO_SEEM_LIVE
-
-    def _sorted(self, sorter: RecordSorter) -> Iterator[Batch]:
-        for records in sorter.in_order():
-            yield from self._pivoted(records, in_order=True)
-
-    def _pivoted(self, records: list[Record], in_order: bool) -> Iterator[Batch]:
-        out = Pivoted()
-        for record in records:
-            if in_order and (start := self._pivot.timing.start(record.instant)) != self._start:
-                self._close_all(out)  # Or the last row of a key that stops would come last of all.
-                self._start = start
-            self._filling[record.key] = None
-            self._pivot.take(record, 0, out)
-            if out.problems:
-                raise InputError(f"pivot: {out.problems[0]}; choose a column with fewer values")
-            if len(out.rows) * len(out.rows[-1].readings if out.rows else ()) > 500_000:
-                yield from self._batches(out)
-                out = Pivoted()
-        yield from self._batches(out)
-
-    def _close_all(self, out: Pivoted) -> None:
-        for key in self._filling:
-            self._pivot.close(key, 0, out)
-        self._filling.clear()
+    def _move_to(self, start: int, lap: int, out: Pivoted) -> None:
+        """Finish all rows together, or the last row of a key that stops would come last of all."""
+        if self._moment and start == self._moment[0] and lap <= self._moment[1]:
+            return
+        self._moment = start, lap
+        for key in list(self._filling):
+            if not self._earlier.awaits(key, start):
+                self.pivot.close(key, 0, out)
+                del self._filling[key]
 
     def _batches(self, out: Pivoted) -> Iterator[Batch]:
-        self._dropped += len(out.late)
-        self._clashes += len(out.clashes)
-        for rows, _ in out.parts:
-            rows.left = self._left | self._pivot.namer.left
+        """Empties `out`."""
+        for reason, count in out.reasons().items():
+            remedy = self._mixing.clash_remedy if reason is Reason.DISPLACED else None
+            self._source.account.add(reason, count, remedy)
+        self._misdated += len(out.misdated)
+        out.states = self.pivot.namer.texts
+        parts = out.parts
+        vars(out).update(vars(Pivoted()))
+        for rows, _ in parts:
+            rows.left = self._left | self.pivot.namer.left
             rows.keys = rows.keys if self._options.key else None
             rows.labels = rows.labels if self._options.label else None
-            if self._counted:
-                rows.clock = rows.utc_offsets = None
             self._cells += rows.values.size
             self._readings += int(np.isfinite(rows.values).sum())
             yield rows
 
     def _require_readings(self) -> None:
-        if 2 * self._unreadable > self._records:
+        counts = self._source.account.counts
+        if 2 * counts[Reason.UNREADABLE] > self._records:
             raise InputError(f"most records could not be read; {self._first_problem}")
-        if 2 * self._dropped > self._records:
+        if 2 * counts[Reason.LATE] > self._records:
             raise InputError(
-                "most records came late, expected a pipe in time order; name a file instead, "
-                "which may be in any order"
+                "most records came late, after the rows of their times had been judged; "
+                "give all sensors' records in one file, which may be in any order"
             )
-        if 4 * self._clashes > self._records:
-            raise InputError(self._clash())
-        if self._records and not self._readings:
-            names = listed(list(self._pivot.namer.left) or self._options.pivots)
+        if 4 * (clashes := counts[Reason.DISPLACED]) > self._records:
+            raise InputError(
+                f"{counted(clashes, 'record')} gave a sensor a second value for the same time, "
+                f"and the last one was kept; {self._mixing.clash_remedy}"
+            )
+        passed_over = counts[Reason.ALREADY_SEEN] or counts[Reason.WAITING]
+        if self._records and not (self._readings or passed_over):
+            names = listed(list(self.pivot.namer.left) or self._options.pivots)
             raise InputError(f"pivot: found no readings to score in {names}; see --value")
 
-    def _clash(self) -> str:
-        return (
-            f"{_counted(self._clashes)} gave a sensor a second value for the same time, and the "
-            f"last one was kept; {self.clash_remedy}"
-        )
-
     def notes(self) -> list[str]:
-        """What became of the records."""
-        options, carry = self._options, timedelta(microseconds=self._pivot.timing.carry)
-        how = f"pivoted {_counted(self._records)} by {listed(options.pivots)} into a row for each "
-        how += duration_text(options.interval) if options.interval else "time"
+        """How the records became rows."""
+        options, carry = self._options, timedelta(microseconds=self.pivot.timing.carry)
+        how = f"pivoted {counted(self._records, 'record')} by {listed(options.pivots)} into a row "
+        how += f"for each {duration_text(options.interval) if options.interval else 'time'}"
         notes = [how + f"; a reading is carried for {duration_text(carry)}" * bool(carry)]
-        if self._unreadable:
-            notes.append(f"{_counted(self._unreadable)} could not be read; {self._first_problem}")
-        if self._placed:
-            notes.append(f"{_counted(self._placed)} came late, and went to the right row")
-        if self._dropped:
-            notes.append(f"{_counted(self._dropped)} came late, after the row had been judged")
-        if self._clashes:
-            notes.append(self._clash())
+        if self._misdated:
+            notes.append(
+                f"{counted(self._misdated, 'record')} had a time far from the other sensors', "
+                "and went to the row that was being filled; check that sensor's clock"
+            )
         if self._readings < 0.7 * self._cells and not options.key:
             remedy = "raise input.carry" if carry else "gather them with --interval, such as 1m"
             notes.append(
@@ -186,7 +157,3 @@ class FilePivot:
                 f"sensors report at different moments, {remedy}"
             )
         return notes
-
-
-def _counted(records: int) -> str:
-    return f"{records:,} record{'s' * (records != 1)}"

@@ -1,6 +1,7 @@
 """One key's readings, gathered into a row for each interval."""
 
 import math
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
@@ -10,11 +11,15 @@ from streamdepth.config.input import InputOptions
 from streamdepth.input.clock.numbers import UNIX_UNITS, unix_unit
 from streamdepth.input.clock.reader import as_number
 from streamdepth.input.long.readings import Record
+from streamdepth.monitor.states import FIRST_CODE
 
 MAX_SENSORS = 10_000
 INTERVALS_CARRIED = 10
 
-_INTERVALS_TO_RESET = 3
+_ROWS_REMEMBERED = 64  # to know them when they are sent again
+_STEPS_OF_A_LEAP = 100
+_STEPS_TO_BE_GONE = 3
+_SPARE_TAGS = 100
 _MICROSECOND = timedelta(microseconds=1)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -57,12 +62,14 @@ class OpenInterval(msgspec.Struct):
     time: Any = None
     label: float | None = None
     latest: dict[str, tuple[int, float]] = {}  # sensor -> its last reading's instant and value
-    reporting: list[str] = []  # the sensors of the last finished row
-    # The present run of late records: their last interval, how many intervals, which sensors.
-    late_start: int = 0
-    late_intervals: int = 0
-    late_sensors: dict[str, None] = {}
+    # tag -> its last record's instant, its last step and its shortest, which are 0 until known
+    heard: dict[str, tuple[int, int, int]] = {}
+    step: int = 0  # between rows; a gap at most doubles it
+    leapt: bool = False  # Whether the row is so far from the one before that its time may be wrong.
+    newest: int | None = None  # the last instant, leaving out such a row
+    fingerprints: list[tuple[int, float]] = []  # of the last rows, after their starts
     last_used: int = 0
+    opened: int = 0  # `last_used` when the row was begun
 
     def has_room_for(self, record: Record) -> bool:
         """Whether the key stays within the limit on sensors."""
@@ -71,40 +78,34 @@ class OpenInterval(msgspec.Struct):
             name not in self.latest for name, _ in record.readings
         )
 
-    def is_late(self, record: Record, start: int) -> bool:
-        """Whether the record's row is gone.
-
-        When most sensors go on from an earlier time, it is the clock that was wrong or was set
-        back. Then the record is not late, or one time in 2099 would stop the key for good.
-        """
-        if self.start is None or start >= self.start:
-            if self.late_intervals:
-                self.late_start, self.late_intervals, self.late_sensors = 0, 0, {}
-            return False
-        if start > self.late_start or not self.late_intervals:
-            self.late_intervals += 1
-        self.late_start = start
-        known = self.reporting or list(self.latest)
-        if len(self.late_sensors) < MAX_SENSORS:
-            self.late_sensors.update((name, None) for name, _ in record.readings)
-        if self.late_intervals < _INTERVALS_TO_RESET or 2 * len(self.late_sensors) <= len(known):
-            return True
-        return 2 * sum(name in self.late_sensors for name in known) <= len(known)
-
     def open(self, record: Record, start: int, timing: Timing) -> None:
         """Begin the row of this record, with the readings that may be carried into it."""
-        oldest, end = start - timing.carry, start + (timing.interval or 1)
-        self.latest = {name: at for name, at in self.latest.items() if oldest <= at[0] < end}
-        self.start, self.filling, self.label = start, True, None
+        oldest, move = start - timing.carry, 0 if self.start is None else start - self.start
+        end = start + (timing.interval or 1) if move > 0 else record.instant
+        self.latest = {
+            name: (instant, value)
+            for name, (instant, value) in self.latest.items()
+            if oldest <= instant < end
+        } | {  # A state such as RUN is often logged only when it changes.
+            name: (min(instant, start - 1), value)
+            for name, (instant, value) in self.latest.items()
+            if FIRST_CODE <= value < 2 * FIRST_CODE
+        }
+        self.leapt = 0 < _STEPS_OF_A_LEAP * self.step < move
+        if move > 0:
+            self.step = min(move, 2 * self.step or move)
+        else:
+            self.heard = {tag: last for tag, last in self.heard.items() if last[0] < end}
+            self.newest = record.instant
+        if len(self.heard) > 2 * (room := len(self.latest) + _SPARE_TAGS) + MAX_SENSORS // 10:
+            self.heard = dict(sorted(self.heard.items(), key=lambda item: item[1])[-room:])
+        self.start, self.filling, self.label, self.opened = start, True, None, self.last_used
         self.utc_offset = None if math.isnan(record.utc_offset) else record.utc_offset
         self.time = _written(start, record) if timing.interval else record.time
-        self.late_start, self.late_intervals, self.late_sensors = 0, 0, {}
 
-    def take(self, record: Record, timing: Timing) -> bool:
+    def take(self, record: Record) -> bool:
         """Keep the newest readings. Returns whether one displaced another of the same instant."""
         clash, latest, instant = False, self.latest, record.instant
-        if self.start is not None and instant < self.start - timing.carry:
-            return False
         for name, value in record.readings:
             before, earlier = latest.get(name, (instant, value))
             if math.isnan(value):
@@ -115,14 +116,43 @@ class OpenInterval(msgspec.Struct):
                 latest[name] = instant, value
         if record.label >= (self.label or 0) and instant >= (self.start or 0):
             self.label = record.label
+        if (last := self.heard.get(record.tag)) is None:
+            self.heard[record.tag] = instant, 0, 0
+        elif (step := instant - last[0]) > 0:
+            self.heard[record.tag] = instant, step, step if step < last[2] else last[2] or step
+        if not self.leapt and (self.newest is None or instant > self.newest):
+            self.newest = instant
         return clash
 
-    def close(self, key: Any) -> Row:
-        """Finish the row."""
-        self.filling, self.reporting = False, list(self.latest)
-        clock = (self.start or 0) / 1e6 + (self.utc_offset or 0)
+    def has_heard(self, tag: str, since: int) -> bool:
+        """Whether the tag has had a record of that instant or a later one."""
+        return tag in self.heard and self.heard[tag][0] >= since
+
+    def expects_more(self, timing: Timing) -> bool:
+        """Whether a sensor that is still reporting may be due again within the row."""
+        start = self.start or 0
+        return self.filling and any(
+            instant + shortest < start + (timing.interval or 1)
+            and start - instant <= _STEPS_TO_BE_GONE * max(step, self.step)
+            for instant, step, shortest in self.heard.values()
+        )
+
+    def close(self, key: Any, is_counter: Callable[[str], bool] | None) -> Row:
+        """Finish the row. A counter is not carried, for it would seem to stand still."""
+        start, self.filling = self.start or 0, False
         readings = {name: value for name, (_, value) in self.latest.items()}
+        fresh = [value for instant, value in self.latest.values() if instant >= start]
+        self.fingerprints.append((start, fingerprint(fresh)))
+        del self.fingerprints[:-_ROWS_REMEMBERED]
+        for name in filter(is_counter, readings) if is_counter else ():
+            del self.latest[name]
+        clock = start / 1e6 + (self.utc_offset or 0)
         return Row(key, clock, self.utc_offset, self.time, self.label, readings)
+
+
+def fingerprint(values: Iterable[float]) -> float:
+    """The same for the same readings, in any order."""
+    return sum(sorted(values), 0.0)
 
 
 def _written(start: int, record: Record) -> Any:

@@ -2,14 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 
 import numpy as np
 
 from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.long.shape import TableShape, is_value_name, tag_rank
+from streamdepth.input.order.steps import instants_of
+from streamdepth.input.order.survey import Survey
 
 _ROWS_TO_SEE_TURNS = 200
+_TURNS_TO_BE_SHUFFLED = 10
 _MOST_SERIES = 100_000
 
 
@@ -40,6 +43,8 @@ class PoolingWatch:
         if self._shape != self._context.shape and len(rows.problems) < len(rows.values):
             self._shape, self._suspects = self._context.shape, list(rows.descriptors)
             self._latest.clear()
+            if self._suspects and self.column is None and self._is_shuffled(rows):
+                return self._look_at_shuffled(rows)
         if not self._suspects or self.column is not None:
             return None
         size = len(rows.values)
@@ -47,14 +52,36 @@ class PoolingWatch:
         if self._is_uneventful(rows, moments):
             return None
         clock = moments.tolist()
-        for at, key in enumerate(_series_of(rows)):
-            if at not in rows.problems:
+        for at, key in enumerate(rows.series()):
+            if at not in rows.problems or not math.isnan(clock[at]):
                 self._step(key, clock[at], {n: rows.descriptors[n][at] for n in self._suspects})
             if not self.is_open:
                 return None if self.column is None else at
         if len(self._latest) > _MOST_SERIES:
             self._suspects = []
         return None
+
+    def _is_shuffled(self, rows: RecordBatch) -> bool:
+        survey = Survey()
+        survey.add(rows)
+        return survey.is_shuffled and min(survey.back, survey.forward) >= _TURNS_TO_BE_SHUFFLED
+
+    def _look_at_shuffled(self, rows: RecordBatch) -> int | None:
+        """Neighbouring lines tell nothing here, but two names at one time still do."""
+        moments = list(zip(rows.series(), instants_of(rows).tolist(), strict=True))
+        suspects, self._suspects = self._suspects or [], []
+        for name in suspects:
+            cells = list(map(str, rows.descriptors[name]))
+            named, shared = set(zip(moments, cells, strict=True)), len(moments) - len(set(moments))
+            tells_apart = shared and 10 * (len(moments) - len(named)) < shared
+            if len(set(cells)) > 1 and (tells_apart or self._names_sensors(name)):
+                self.column = name
+                return 0
+        return None
+
+    def _names_sensors(self, column: str) -> bool:
+        value = None if self._context.options.pivot else self._context.shape.value
+        return value is not None and is_value_name(value) and tag_rank(column) is not None
 
     def _is_uneventful(self, rows: RecordBatch, clock: np.ndarray) -> bool:
         """A short cut for the usual batch, in which no suspect changes and time only rises."""
@@ -80,10 +107,8 @@ class PoolingWatch:
             self._repeats |= time == before
             return
         restarts = step * (sign or 1) < 0 or (time == before and not self._repeats)
-        value = None if self._context.options.pivot else self._context.shape.value
         for name in changed:
-            named = value is not None and is_value_name(value) and tag_rank(name) is not None
-            if (restarts or named) and cells[name] not in (None, ""):
+            if (restarts or self._names_sensors(name)) and cells[name] not in (None, ""):
                 self.column = name
                 return
         self._suspects = [name for name in cells if name not in changed]
@@ -116,7 +141,7 @@ class TurnWatch:
         if self._steps >= _ROWS_TO_SEE_TURNS or len(self._latest) > _MOST_SERIES:
             return
         self._features.update(rows.descriptors.keys() & set(rows.names))
-        for at, series in enumerate(_series_of(rows) if rows.descriptors else ()):
+        for at, series in enumerate(rows.series() if rows.descriptors else ()):
             if at in rows.problems or self._steps >= _ROWS_TO_SEE_TURNS:
                 continue
             cells = {name: str(column[at]) for name, column in rows.descriptors.items()}
@@ -125,11 +150,6 @@ class TurnWatch:
             for name, cell in cells.items():
                 self._seen.setdefault(name, set()).add(cell)
                 self._changes[name] += earlier is not None and cell != earlier.get(name)
-
-
-def _series_of(rows: RecordBatch) -> Sequence[Hashable]:
-    keys = rows.keys or [None] * len(rows.values)
-    return keys if rows.tags is None else list(zip(keys, rows.tags, strict=True))
 
 
 def _sign(step: float) -> float:

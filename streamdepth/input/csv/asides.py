@@ -1,0 +1,63 @@
+"""The lines among a table's rows that are no rows: remarks, the heading again, and totals."""
+
+import re
+from collections.abc import Sequence
+
+from streamdepth.input.csv.layout import CsvLayout, is_date, is_number
+from streamdepth.input.csv.splitting import is_comment
+
+_TOTALS = (
+    r"(?:(?:grand|sub) ?)?(?:totals?|sums?|averages?|avg|mean|median|min|minimum|max|maximum|count"
+    r"|std ?dev|summe|gesamt|mittelwert|durchschnitt|somme|moyenne)"
+)
+_TOTAL = re.compile(rf"{_TOTALS}\s*(?:[:.(].*)?", re.IGNORECASE)
+_ANNOTATION = re.compile(r"#[a-z]+")
+
+
+class Asides:
+    """Tools print their heading again every screenful, and so do files that were joined."""
+
+    def __init__(self, layout: CsvLayout) -> None:
+        self._layout = layout
+        self._above = {_filled(cells) for cells in layout.above}
+        first = layout.first_row[0]
+        self._starts_with_value = is_number(first) or is_date(first)
+        self._dates = [at for at, cell in enumerate(layout.first_row) if is_date(cell)]
+        starts = "|".join(re.escape(cells[0]) for cells in layout.above if cells[0])
+        self._odd_start = re.compile(
+            rf"\n(?=[^\S\n]*(?:[#`\n]|{_TOTALS}|(?:{starts})[^\S\n]*\n))", re.IGNORECASE
+        )
+
+    def any_among(self, block: Sequence[str], first_cells: Sequence[str]) -> bool:
+        """Of lines without quotes, whether one may be no row. Their first cells show it."""
+        starts = "\n".join(["", *first_cells, ""])
+        position = searched = 0
+        for odd in self._odd_start.finditer(starts):
+            position += starts.count("\n", searched, odd.start())
+            searched = odd.start()
+            row = [cell.strip() for cell in block[position].split(self._layout.delimiter)]
+            if not any(map(is_number, row)) or self.is_remark(row) or self.is_total(row):
+                return True
+        return False
+
+    def is_remark(self, row: list[str]) -> bool:
+        """A comment, or a line from above the rows again."""
+        first, header = row[0], self._layout.header
+        if first.startswith(("#", "`")):
+            is_label = _ANNOTATION.fullmatch(first) and self._layout.first_row[0][:1] != "#"
+            if is_comment(first) or (is_label and not any(map(is_date, row))):
+                return True
+        if first[:1].isdigit():  # A heading may have the time at which it was printed.
+            return self._layout.is_timed_heading and row[1:] == (header or [])[1:]
+        return _filled(row) in self._above
+
+    def is_total(self, row: list[str]) -> bool:
+        """A sum or the like, in place of a time or a number, or in a row that lacks its time."""
+        if not _TOTAL.fullmatch(row[0].strip()):
+            return False
+        undated = self._dates and not any(map(is_date, map(str.strip, row)))
+        return self._starts_with_value or bool(undated)
+
+
+def _filled(cells: Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, cells)))

@@ -1,0 +1,1 @@
+"""JSON, as lines of records or as one document."""

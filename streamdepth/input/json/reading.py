@@ -1,0 +1,66 @@
+"""Whether text is JSON, and whether it is lines of records or a document."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from streamdepth.errors import InputError
+from streamdepth.input.context import ReadContext, RecordBatch
+from streamdepth.input.json.documents import read_document
+from streamdepth.input.json.lines import read_json_lines
+from streamdepth.input.json.tables import tables_in
+from streamdepth.input.records import decode
+from streamdepth.input.source import MAX_LINE_LENGTH, Source
+
+_RECORD = re.compile(r'\s*\{\s*("|\}|\')')
+_DOCUMENT = re.compile(r"\s*(\{\s*$|\[\s*($|[\[{])|\[[-\d\s.,eE+]*\],?\s*$)")
+
+
+def starts_json(line: str) -> bool:
+    """Whether this line, met before any row of a table, shows the input to be JSON."""
+    return bool(_DOCUMENT.match(line) or _RECORD.match(line))
+
+
+def read_json(
+    source: Source, head: list[str], number: int, blocks: Iterator[list[str]], context: ReadContext
+) -> Iterator[RecordBatch]:
+    """`head` has the lines so far, and the one of this `number` starts the JSON."""
+    if _is_document(head, number, blocks, context):
+        lines = [""] * (number - 1) + head[number - 1 :]
+        return read_document(chain([lines], blocks), context)
+    source.longest_line = MAX_LINE_LENGTH
+    return read_json_lines(chain([head], blocks), context)
+
+
+def _is_document(
+    head: list[str], number: int, blocks: Iterator[list[str]], context: ReadContext
+) -> bool:
+    """May add to `head`, to see whether a line that holds a list of records stands alone."""
+    line = head[number - 1]
+    try:
+        first = decode(line) if not _DOCUMENT.match(line) else None
+    except InputError:
+        return line.rstrip().endswith(("[", "{", ",")) or len(line) > MAX_LINE_LENGTH
+    if not isinstance(first, dict):
+        return True
+    named = {name.partition(".")[0] for _, name in context.options.needed}
+    if context.options.features and named <= first.keys():
+        return False
+    wanted = {name: value for name, value in first.items() if name not in context.options.ignore}
+    tables = list(tables_in(wanted, {}))
+    if any(table.is_series and len(table.records) > 1 for table in tables):
+        return True
+    if not any(table.is_timed or len(table.records) > 1 for table in tables):
+        return False
+    if not any(table.is_timed or _has_numbers(table.records) for table in tables):
+        return False
+    while not any(map(str.strip, head[number:])):
+        if (block := next(blocks, None)) is None:
+            return True
+        head += block
+    return False
+
+
+def _has_numbers(records: list[object]) -> bool:
+    first = records[0]
+    return isinstance(first, dict) and any(type(value) in (int, float) for value in first.values())

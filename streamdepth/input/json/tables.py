@@ -1,0 +1,162 @@
+"""The tables within a JSON document, found by their shape and not by any one program's names."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from streamdepth.input.clock.columns import find_clock, is_date_or_time
+from streamdepth.input.clock.numbers import unix_unit
+from streamdepth.input.clock.reader import as_number
+from streamdepth.input.names import IDENTIFIER, kind_of
+
+TIME, VALUE, PATH = "time", "value", "path"
+
+_DEEPEST = 16
+_MOST_LABELS = 100
+
+
+class Table(NamedTuple):
+    """`labels` are the texts around it, which may say whose readings these are."""
+
+    records: list[Any]
+    labels: dict[str, str]
+    is_series: bool  # or else it was written as a list of records
+
+    @property
+    def is_timed(self) -> bool:
+        first = next((record for record in self.records if isinstance(record, dict)), {})
+        clock = find_clock(fields := flat(first), None, ())
+        return self.is_series or (bool(clock) and fields[clock[0]] is not None)
+
+
+def flat(record: dict[str, Any]) -> dict[str, Any]:
+    """A record's fields, with those of its objects under dotted names."""
+    fields = {name: value for name, value in record.items() if not isinstance(value, dict)}
+    for name, value in record.items():
+        if isinstance(value, dict):
+            fields |= {f"{name}.{leaf}": inner for leaf, inner in value.items()}
+    return fields
+
+
+def tables_in(value: Any, labels: dict[str, str], path: tuple[str, ...] = ()) -> Iterator[Table]:
+    """Those at any depth, in the order of the document."""
+    if not value or len(path) > _DEEPEST:
+        return
+    if isinstance(value, dict):
+        yield from _in_object(value, labels | _labels(value), path)
+    elif isinstance(value, list):
+        yield from _in_list(value, labels, path)
+
+
+def _in_object(value: dict[str, Any], labels: dict[str, str], path: Any) -> Iterator[Table]:
+    if records := _keyed_by_time(value) or _under_headings(value) or _side_by_side(value):
+        yield _table(records, labels, path, is_series=True)
+        return
+    for name, inner in value.items():
+        if isinstance(inner, dict | list):
+            yield from tables_in(inner, labels, (*path, name))
+
+
+def _in_list(items: list[Any], labels: dict[str, str], path: Any) -> Iterator[Table]:
+    first = items[0]
+    if isinstance(first, list) and len(first) == 2 and any(map(_is_time, first)):
+        # A large reading passes for a Unix time, but it need not rise or fall all the way.
+        pairs = [pair for pair in items if isinstance(pair, list) and len(pair) == 2]
+        at = max((0, 1), key=lambda at: _likeness_to_clock([pair[at] for pair in pairs[:1000]]))
+        records = [
+            {TIME: pair[at], VALUE: pair[1 - at]} if type(pair) is list and len(pair) == 2 else pair
+            for pair in items
+        ]
+        yield _table(records, labels, path, is_series=True)
+    elif isinstance(first, dict | list):
+        # A record may hold a list of its own, such as its alarms, but then it has a time too.
+        is_record = isinstance(first, dict) and _is_record(first)
+        inner = (
+            [] if is_record else [t for one in items for t in tables_in(one, labels, (*path, ""))]
+        )
+        if any(table.is_timed for table in inner) or not isinstance(first, dict):
+            yield from inner
+        else:
+            yield _table(items, labels, path, is_series=False)
+
+
+def _is_record(item: dict[str, Any]) -> bool:
+    found = list(tables_in(item, {}))
+    own = {name: value for name, value in item.items() if not isinstance(value, dict | list)}
+    if any(table.is_series for table in found) or not Table([own], {}, False).is_timed:
+        return False
+    return any(type(value) is float and kind_of(name) is None for name, value in own.items())
+
+
+def _table(records: list[Any], labels: dict[str, str], path: Any, is_series: bool) -> Table:
+    return Table(records, labels | {PATH: ".".join(filter(None, path))}, is_series)
+
+
+def _keyed_by_time(value: dict[str, Any]) -> list[Any]:
+    """As `{"1709542800": 6}`."""
+    if not all(map(_is_time, value)) or any(type(inner) is list for inner in value.values()):
+        return []
+    return [
+        {TIME: time} | (inner if isinstance(inner, dict) else {VALUE: inner})
+        for time, inner in value.items()
+    ]
+
+
+def _under_headings(value: dict[str, Any]) -> list[Any]:
+    """As `{"columns": ["time", "a"], "values": [[1709542800, 6]]}`."""
+    lists = [inner for inner in value.values() if isinstance(inner, list) and inner]
+    headings = value.get("columns")
+    if not isinstance(headings, list) or set(map(type, headings)) != {str}:
+        return []
+    for rows in lists:
+        if all(isinstance(row, list) and len(row) == len(headings) for row in rows):
+            records = [dict(zip(headings, row, strict=True)) for row in rows]
+            for times in lists:  # They may stand apart, as an index.
+                if len(times) == len(rows) and _is_time(times[0]):
+                    return [{TIME: time} | one for time, one in zip(times, records, strict=True)]
+            return records
+    return []
+
+
+def _side_by_side(value: dict[str, Any]) -> list[Any]:
+    """As `{"Timestamps": [1709542800], "Values": [6]}`."""
+    lists = {
+        name: inner
+        for name, inner in value.items()
+        if isinstance(inner, list) and inner and not isinstance(inner[0], dict | list)
+    }
+    timed = [name for name in lists if _is_time(lists[name][0])]
+    if not timed:
+        return []
+    clock = max(timed, key=lambda name: ("time" in name.lower(), _likeness_to_clock(lists[name])))
+    times = lists.pop(clock)
+    columns = {name: inner for name, inner in lists.items() if len(inner) == len(times)}
+    names = [VALUE if name.lower() == "values" else name for name in columns]
+    rows = zip(times, *columns.values(), strict=True)
+    return [dict(zip((TIME, *names), row, strict=True)) for row in rows] if columns else []
+
+
+def _labels(value: dict[str, Any]) -> dict[str, str]:
+    """The object's texts, with those of its small objects and lists."""
+    labels = {}
+    for name, inner in value.items():
+        fields = inner if isinstance(inner, dict) and len(inner) <= _MOST_LABELS else {name: inner}
+        for leaf, text in fields.items():
+            if isinstance(text, list) and len(text) <= _MOST_LABELS and {*map(type, text)} == {str}:
+                text = "" if _is_time(text[0]) else ",".join(text)
+            is_name = type(text) is str or (type(text) is int and kind_of(leaf) == IDENTIFIER)
+            if is_name and text != "" and not _is_time(text) and not _is_time(leaf):
+                labels[name if leaf == VALUE else leaf] = str(text)
+    return labels
+
+
+def _is_time(cell: object) -> bool:
+    return unix_unit(as_number(cell)) is not None or is_date_or_time(cell)
+
+
+def _likeness_to_clock(cells: list[Any]) -> tuple[int, int]:
+    """How many are times, and how few different steps lie between them."""
+    numbers = [as_number(cell) for cell in cells[:1000]]
+    steps = {after - before for before, after in pairwise(numbers)}
+    moves = sum(step != 0 for step in steps)
+    return sum(map(_is_time, cells[:50])), -moves if moves else -len(numbers)

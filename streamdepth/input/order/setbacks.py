@@ -53,7 +53,8 @@ class Setbacks:
         real, same = self._compare_laps(passes) if len(self._address) else np.zeros((2, 0), bool)
         self._lap, self._repeated = np.zeros(len(real), np.int64), np.zeros(len(real), bool)
         self._stretch = np.zeros(len(real), np.int64)
-        ends, room = [], [0.0]
+        ends: list[tuple[float, float]] = []
+        room = [0.0]
         self.count = 0
         for turns in _overlapping(np.flatnonzero(real), self._bottom, self._top):
             if same[turns].all():

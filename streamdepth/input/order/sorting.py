@@ -19,7 +19,7 @@ from streamdepth.input.order.survey import Survey
 BYTES_IN_PILE = 2**25
 _BYTES_BESIDE_VALUES = 300  # A row's time, key and line as Python objects.
 _SAMPLES_IN_PILE = 32
-_ROWS_IN_BATCH, _CELLS_IN_BATCH = 16_384, 500_000
+_ROWS_IN_BATCH, _CELLS_IN_BATCH = 32_768, 500_000
 
 
 class _Ranked(NamedTuple):

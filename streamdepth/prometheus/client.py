@@ -54,11 +54,13 @@ class Client:
         self._options = options
         self._meanwhile = meanwhile
         self._secrets = {options.password or ""}
+        is_local = _LOOPBACK.match(options.url)  # Then a proxy or compression could only harm.
         self._http = httpx2.Client(
             base_url=f"{options.url}/api/v1/",
             verify=_tls(options),
             timeout=_TIMEOUT,
-            trust_env=not _LOOPBACK.match(options.url),  # A proxy cannot reach this machine's own.
+            trust_env=not is_local,
+            headers={"Accept-Encoding": "identity"} if is_local else None,
         )
 
     def close(self) -> None:

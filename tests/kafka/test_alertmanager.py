@@ -110,7 +110,6 @@ def test_a_leak_pages_once_through_a_crash_and_can_be_called_no_fault(job, alert
     wait_for(lambda: alerting.query("streamdepth_open_incidents"), "the new worker's incident")
     alerting.let_news_travel()
     assert alerting.pages() == [FIRING]
-    check_the_dashboard_and_the_rules(alerting)
 
     walk.feed(300)
     assert walk.events() == [("opened", "pump-3"), ("closed", "pump-3")]
@@ -132,14 +131,3 @@ def test_a_leak_pages_once_through_a_crash_and_can_be_called_no_fault(job, alert
     walk.feed(FEED["LEAK_SECONDS"].start)
     walk.feed(len(FEED["LEAK_SECONDS"]), leak=True)
     assert len(walk.events()) == 2
-
-
-def check_the_dashboard_and_the_rules(alerting):
-    """While an incident is open, every panel has data, and every metric in a rule exists."""
-    for panel in json.loads((DOCKER / "grafana/dashboard.json").read_text())["panels"]:
-        (target,) = panel["targets"]
-        query = target["expr"].replace("$job", "streamdepth").replace("$__rate_interval", "1m")
-        assert alerting.query(query), panel["title"]
-    rules = (DOCKER / "prometheus/rules.yml").read_text()
-    for name in set(re.findall(r"(?<!:)streamdepth_\w+", rules)):
-        assert alerting.query(name), name

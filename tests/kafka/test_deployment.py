@@ -34,6 +34,7 @@ def test_the_rules():
         ("key=pump-1 kind=deviation severity=warning", "pager"),
         ("key=pump-4 kind=deviation severity=warning", "pager"),
         ("key=pump-1 kind=stuck severity=warning", "tickets"),
+        ("alertname=StreamdepthIncidentPassed kind=deviation severity=warning", "tickets"),
         ("alertname=StreamdepthDown severity=critical", "pager"),
     ],
 )

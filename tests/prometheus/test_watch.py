@@ -44,9 +44,8 @@ def server(tmp_path_factory):
 def at_row(row, url, query=USUAL, **tables):
     """A configuration for which that row is the newest."""
     delay = f"{time.time() - TIMES[row]:.0f}s"
-    return {
-        "prometheus": {"url": url, "delay": delay, "history": "2d", "queries": {"x": query}}
-    } | tables
+    source = {"url": url, "delay": delay, "history": "2d", "queries": {"x": query}}
+    return {"prometheus": source, "series": {"tolerance": {"x": 0.5}}} | tables
 
 
 def when(row):

@@ -88,7 +88,8 @@ def _sensor_fault(incident: Incident, opening: IncidentEvent) -> str:
 
 
 def outage_keys(outage: Finding) -> list[Hashable]:
-    return list(dict.fromkeys(incident.key for incident in outage))
+    """In an order that puts pump-9 before pump-10."""
+    return sorted({one.key for one in outage}, key=lambda key: (len(str(key)), str(key)))
 
 
 def outage_period(outage: Finding) -> tuple[Moment, Moment | None]:

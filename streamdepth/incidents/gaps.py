@@ -3,17 +3,14 @@
 import heapq
 import math
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from streamdepth.incidents.moment import Moment
-
-if TYPE_CHECKING:
-    from streamdepth.batch import Batch
 
 # A gap is this many times a step that is long for its key, so an irregular clock has none.
 _GAP_STEPS, _LONG_STEP_QUANTILE = 5, 0.9
@@ -52,18 +49,19 @@ class Gaps:
         """How many keys have a clock."""
         return len(self._paces)
 
-    def add(self, batch: "Batch") -> None:
-        if batch.clock is None:
-            return
-        offsets = np.zeros(len(batch.clock)) if batch.utc_offsets is None else batch.utc_offsets
-        offsets = np.nan_to_num(offsets)
-        instants = batch.clock - offsets
-        if batch.keys is None and self._is_steady(instants):
+    def add(
+        self, keys: Sequence[Hashable] | None, clock: np.ndarray, utc_offsets: np.ndarray | None
+    ) -> None:
+        """Take in the next rows' keys and times."""
+        offsets = np.zeros(len(clock)) if utc_offsets is None else np.nan_to_num(utc_offsets)
+        instants = clock - offsets
+        if keys is None and self._is_steady(instants):
             # Only the latest steps are remembered, so the others need not be looked at.
             self._paces[None].latest = instants.item(-_STEPS_REMEMBERED - 1)
             instants, offsets = instants[-_STEPS_REMEMBERED:], offsets[-_STEPS_REMEMBERED:]
-        keys = repeat(None) if batch.keys is None else batch.keys
-        for key, instant, offset in zip(keys, instants.tolist(), offsets.tolist(), strict=False):
+        for key, instant, offset in zip(
+            keys or repeat(None), instants.tolist(), offsets.tolist(), strict=False
+        ):
             pace = self._paces.get(key)
             if pace is None:
                 self._begin(key, instant, offset)

@@ -92,6 +92,14 @@ class Incident:
             lowest, highest = self.extremes.get(name, (departure, departure))
             self.extremes[name] = min(lowest, departure), max(highest, departure)
 
+    def is_farthest(self, name: Hashable, departure: Departure) -> bool:
+        return all(abs(departure.size) > abs(one.size) for one in self.extremes.get(name, ()))
+
+    @property
+    def noticed(self) -> Moment | None:
+        """Where it opened and so would have paged, if that was later than its start."""
+        return self.opened if self.opened.row is not None and self.opened != self.start else None
+
     @property
     def event(self) -> IncidentEvent | None:
         """The latest."""
@@ -119,10 +127,10 @@ class Incident:
             start = Moment.of(event.start)
             return opened if start.time == opened.time else start
         if self.opening is None or opened.row is None:
-            return Moment()
+            return opened if self.opening else Moment()
         # Events count a key's own rows, which are the input's only if there is one key.
         earlier = opened.row - (self.opening.row - event.start)
-        return Moment(max(earlier, 0)) if self.key is None else opened
+        return Moment(max(earlier, 0)) if self.key is None and earlier != opened.row else opened
 
     @property
     def end(self) -> Moment | None:

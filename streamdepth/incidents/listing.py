@@ -62,10 +62,11 @@ def _lines(finding: Finding) -> Iterator[str]:
     if len(finding) == 1:
         key = "" if worst.key is None else f"{shown(worst.key)} "
         when = f"{_period(worst.start, worst.end)}, {account.OUTCOMES[worst.reason]}"
+        when += f"; noticed at {_place(worst.noticed)}" if worst.noticed else ""
         yield f"  {key}#{worst.number} {worst.kind}, {worst.severity}: {when}"
         yield f"    {'; '.join(account.what_happened(worst))}"
         return
-    keys = sorted(map(shown, account.outage_keys(finding)), key=lambda key: (len(key), key))
+    keys = list(map(shown, account.outage_keys(finding)))
     when = f"{_period(*account.outage_period(finding))}, {account.outage_outcome(finding)}"
     more = len(keys) - _OUTAGE_KEYS_SHOWN
     yield f"  Outage of {counted(len(keys), 'key')}, {worst.severity}: {when}"
@@ -78,8 +79,7 @@ def _period(start: Moment, end: Moment | None) -> str:
 
 
 def _place(at: Moment) -> str:
-    both = at.time is not None and at.row is not None
-    return account.place(at) + (f" (row {at.row})" if both else "")
+    return account.place(at) + ("" if at.input_row is None else f" (row {at.input_row})")
 
 
 def _printable(line: str) -> str:

@@ -13,6 +13,7 @@ from streamdepth.incidents.gaps import Gaps, KeyGap, shared_gaps
 from streamdepth.incidents.incident import Departure, Incident
 from streamdepth.incidents.moment import Moment
 from streamdepth.incidents.ranking import Finding, Standing, flattened, standing, worst_first
+from streamdepth.incidents.yardstick import Yardstick
 
 if TYPE_CHECKING:
     from streamdepth.batch import Batch
@@ -34,6 +35,7 @@ class IncidentLog:
         self._episodes: dict[Hashable, Incident] = {}  # each key's last, if the model has no events
         self._dropped: Counter[tuple[Hashable, Standing]] = Counter()
         self._prune_at = 2 * MAX_FINDINGS
+        self._yardstick = Yardstick()
         self._now: Moment | None = None
 
     def inherit(self, openings: Iterable[IncidentEvent]) -> None:
@@ -50,6 +52,7 @@ class IncidentLog:
         """Take in the next batch, whose first row has the number `first_row`."""
         if not len(verdicts):
             return
+        self._yardstick.add(batch, verdicts.anomaly)
         events: dict[int, list[IncidentEvent]] = {}
         for position, event in zip(verdicts.event_positions, verdicts.events, strict=True):
             events.setdefault(position, []).append(event)
@@ -118,6 +121,12 @@ class IncidentLog:
                 if not math.isnan(size := reading - expected[name]):
                     departures[name] = Departure(size, reading, expected[name])
         depth, threshold = verdicts.depth.item(position), verdicts.threshold.item(position)
+        if depth == 0 and incident.event is None and not incident.critical:
+            incident.critical = any(
+                self._yardstick.is_gross(position, name, departure.reading)
+                for name, departure in islice(departures.items(), 1)
+                if incident.is_farthest(name, departure)
+            )
         incident.add_alert(at, depth, threshold, shares, departures)
         if incident.event is None:
             earlier = self._episodes.get(key, incident)
@@ -130,7 +139,8 @@ class IncidentLog:
         scored = np.flatnonzero(verdicts.status == "ok")
         self.scored += len(scored)
         self.alerts += int(np.count_nonzero(verdicts.anomaly))
-        self.gaps.add(batch)
+        if batch.clock is not None:
+            self.gaps.add(batch.keys, batch.clock, batch.utc_offsets)
         timed = [] if batch.clock is None else np.flatnonzero(~np.isnan(batch.clock))
         if len(timed) or self._now is None or self._now.time is None:
             last = int(timed[-1]) if len(timed) else len(verdicts) - 1

@@ -19,6 +19,7 @@ class Moment:
     time: float | None = None
     utc_offset: float = 0.0
     written: Any = None  # a time that could not be read
+    input_row: int | None = None  # differs from `row` if the input was not in order of time
 
     @classmethod
     def at(cls, first_row: int, batch: "Batch", position: int) -> "Moment":
@@ -27,7 +28,8 @@ class Moment:
         if batch.clock is None or math.isnan(time := batch.clock.item(position)):
             return cls(row, written=None if batch.times is None else batch.times[position])
         offset = 0.0 if batch.utc_offsets is None else batch.utc_offsets.item(position)
-        return cls(row, time, 0.0 if math.isnan(offset) else offset)
+        input_row = int(batch.row_numbers(first_row)[position])
+        return cls(row, time, 0.0 if math.isnan(offset) else offset, input_row=input_row)
 
     @classmethod
     def of(cls, time: datetime) -> "Moment":

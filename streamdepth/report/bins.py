@@ -9,17 +9,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from streamdepth.incidents.moment import Moment
+
 Array = NDArray[Any]
 
-# Each column of the table, and how it merges. `row` is the input's, and `time` the local clock.
+LARGEST = 1e290  # Charts overflow when they lay out an axis near the largest float.
+
+# Each column of the table, and how it merges. `row` counts the rows as they were judged, which may
+# not be the input's order, and `time` is the local clock.
 _MERGES = {
     "key": np.minimum,
     "size": np.add,
     "row": np.minimum,
     "last_row": np.maximum,
+    "input_row": np.minimum,
     "time": np.fmin,
     "last_time": np.fmax,
     "warming": np.logical_and,
+    "maintenance": np.logical_and,
     "abnormal": np.logical_or,
     "depth": np.fmin,
     "high_depth": np.fmax,
@@ -56,6 +63,11 @@ class Bins:
         return "expected" in self.columns
 
     @cached_property
+    def clocked(self) -> bool:
+        """Times that can be read on under half of the rows would make a misleading axis."""
+        return bool(2 * np.count_nonzero(np.isnan(self.time)) < len(self))
+
+    @cached_property
     def key_starts(self) -> Array:
         """For each bin, whether it is its key's first."""
         return np.diff(self.key, prepend=-1) != 0
@@ -68,6 +80,19 @@ class Bins:
 
     def of_key(self, code: int) -> slice:
         return slice(*np.searchsorted(self.key, [code, code + 1]).tolist())
+
+    def runs(self, flags: NDArray[np.bool_], code: int) -> list[list[int]]:
+        """The first and last bin of each stretch of a key's bins that are flagged."""
+        own = self.of_key(code)
+        edges = np.flatnonzero(np.diff(flags[own], prepend=False, append=False))
+        return (own.start + edges.reshape(-1, 2) - [0, 1]).tolist()
+
+    def period(self, first: int, last: int) -> tuple[Moment, Moment]:
+        ends = (self.row[first], self.time[first]), (self.last_row[last], self.last_time[last])
+        start, end = (
+            Moment(int(row)) if np.isnan(time) else Moment(None, float(time)) for row, time in ends
+        )
+        return start, end
 
     def thinned(self, most: int, kept: NDArray[np.bool_]) -> "Bins":
         """At most `most` bins. Those `kept` stay as they are, and the keys share the rest."""
@@ -90,6 +115,24 @@ class Bins:
             return Bins(columns)
         # There are more keys than bins, so some keys go.
         return Bins(columns)[np.sort(np.argsort(~kept[first], kind="stable")[:most])]
+
+
+def single_rows(values: Array, bands: Array | None, **given: Any) -> Bins:
+    """A bin for each row. `given` are columns, each an array or one value for all rows."""
+
+    def drawable(table: Array) -> Array:
+        return np.where(np.isfinite(table), table.astype(float).clip(-LARGEST, LARGEST), np.nan)
+
+    unflagged = dict.fromkeys(("warming", "maintenance", "abnormal"), False)
+    defaults = {"key": 0, "size": 1, "depth": np.nan, "threshold": np.nan, **unflagged}
+    table = {name: np.full(len(values), one) for name, one in (defaults | given).items()}
+    table |= {"last_row": table["row"], "last_time": table["time"], "high_depth": table["depth"]}
+    table["low"] = table["high"] = drawable(values)
+    table["readings"] = np.isfinite(values).astype(np.int32)
+    if bands is not None:
+        for place, name in enumerate(("floor", "expected", "ceiling")):
+            table[name] = drawable(bands[:, :, place])
+    return Bins(table)
 
 
 def joined(parts: Sequence[tuple[Bins, Array]], sensors: int) -> Bins:

@@ -1,13 +1,13 @@
 """Sensors that could not show a fault, because they were blank or did not move."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from streamdepth.incidents.moment import Moment
 from streamdepth.report.bins import Array, Bins
-from streamdepth.report.incidents import Incident, Moment
 
 # A stretch is worth a word from this many rows, and this share of its key's rows.
 _LEAST_ROWS, _LEAST_SHARE = 30, 0.02
@@ -28,20 +28,15 @@ class BlindSpot:
     value: float | None = None
 
 
-def blind_spots(
-    bins: Bins, sensors: Mapping[Hashable, int], incidents: Iterable[Incident]
-) -> list[BlindSpot]:
-    """Those that no incident already reports, the largest share of rows first."""
-    reported = {
-        (one.code, name) for one in incidents if one.kind != "deviation" for name in one.blame
-    }
+def blind_spots(bins: Bins, sensors: Mapping[Hashable, int]) -> list[BlindSpot]:
+    """Outside maintenance, with the largest share of rows first."""
+    bins = bins[~bins.maintenance] if bins.maintenance.any() else bins
     key_rows = np.bincount(bins.key, bins.size)
     spots = [
         spot
         for name, column in sensors.items()
         for find in (_blank, _stuck)
         for spot in find(bins, key_rows, name, column)
-        if (spot.code, name) not in reported
     ]
     return sorted(spots, key=lambda spot: -spot.share)
 
@@ -54,7 +49,7 @@ def _blank(bins: Bins, key_rows: Array, name: Hashable, column: int) -> Iterator
         first, last = own.start + np.flatnonzero(blanks[own])[[0, -1]]
         unbroken = not bins.readings[first + 1 : last, column].any()
         share = totals[code] / key_rows[code]
-        span = _span(bins, first, last) if unbroken and share < 1 else None
+        span = bins.period(first, last) if unbroken and share < 1 else None
         yield BlindSpot("blank", name, code, share, span)
 
 
@@ -75,21 +70,10 @@ def _stuck(bins: Bins, key_rows: Array, name: Hashable, column: int) -> Iterator
         run = int(np.flatnonzero((keys[starts] == code) & (lengths == longest[code]))[0])
         stop = starts[run + 1] if run + 1 < len(starts) else len(read)
         share = longest[code] / readings[code]
-        span = _span(bins, read[starts[run]], read[stop - 1]) if share < 1 else None
+        span = bins.period(read[starts[run]], read[stop - 1]) if share < 1 else None
         yield BlindSpot("stuck", name, code, share, span, float(level[starts[run]]))
 
 
 def _notable(rows: Array, key_rows: Array) -> list[int]:
     enough = rows >= np.maximum(_LEAST_ROWS, _LEAST_SHARE * key_rows)
     return np.flatnonzero(enough)[:_MOST_FOR_EACH_SENSOR].tolist()
-
-
-def _span(bins: Bins, first: int, last: int) -> tuple[Moment, Moment]:
-    start, end = (
-        Moment(int(row), None if np.isnan(time) else float(time))
-        for row, time in (
-            (bins.row[first], bins.time[first]),
-            (bins.last_row[last], bins.last_time[last]),
-        )
-    )
-    return start, end

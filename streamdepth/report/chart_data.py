@@ -1,74 +1,109 @@
-"""All that the page's script draws from."""
+"""All that a page's script draws from."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import asdict
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from streamdepth.incidents.gaps import KeyGap
+from streamdepth.incidents.moment import Moment
+from streamdepth.incidents.ranking import standing
 from streamdepth.report.bins import Array, Bins
 from streamdepth.report.evidence import Evidence
-from streamdepth.report.overview import Overview
-from streamdepth.report.packing import axis, fitted
+from streamdepth.report.history import near_incidents
+from streamdepth.report.packing import axis, pack
+from streamdepth.report.states import States
+from streamdepth.report.wording import label
+
+_MOST_MARKS = 20_000  # gaps and pauses, shared among the keys
+_LEAST_BINS = 16
 
 
-def chart_data(
-    run: Overview, bins: Bins, labels: Mapping[Hashable, str], most_bytes: int
-) -> tuple[dict[str, Any], int]:
-    """The data, in about `most_bytes`, and the most rows that any of its points stands for."""
-    start, end = axis(bins, run.clocked)
-    data: dict[str, Any] = {
-        "clocked": bool(run.clocked),
-        "sensors": [labels[name] for name in run.sensors],
-        "incidents": [_incident(run, one, start, end) for one in run.listed],
-    }
-    most_bytes -= len(msgspec.json.encode(data))
-    warming = {one.code: _warm_up(bins, one.code, start, end) for one in run.fleet}
-    if len(run.fleet) < run.states.total():
-        bins = bins[np.isin(bins.key, list(warming))]
-    incidents = [one.incident for one in run.listed]
-    bins, data["columns"] = fitted(bins, incidents, run.clocked, most_bytes)
-    data["keys"] = {
-        one.code: {
-            "name": labels[one.key] if run.keyed else "",
-            "bins": [bins.of_key(one.code).start, bins.of_key(one.code).stop],
-            "warmUp": warming[one.code],
-            "sensors": [run.sensors[spot.sensor] for spot in one.blind_spots[:3]],
+@dataclass
+class Charts:
+    """What can be drawn. `keys` has their codes, with the one that is shown at first leading."""
+
+    bins: Bins
+    keys: Mapping[Hashable, int]
+    sensors: Mapping[Hashable, int]
+    context: Collection[Hashable]
+    states: States
+    incidents: Sequence[Evidence]
+    gaps: Sequence[KeyGap]
+    first_sensors: Mapping[Hashable, Sequence[Hashable]] = field(default_factory=dict)  # by key
+
+    def data(self, labels: Mapping[Hashable, str], most_bytes: int) -> dict[str, Any]:
+        """In about `most_bytes`."""
+        start, end = axis(self.bins, self.bins.clocked)
+        gaps = defaultdict(list)
+        for gap in self.gaps:
+            gaps[gap.key].append([self._place(gap.start), self._place(gap.end)])
+        most_marks = _MOST_MARKS // len(self.keys)
+        keys = {
+            code: {
+                "name": "" if key is None else labels[key],
+                "gaps": gaps[key][:most_marks] if self.bins.clocked else [],
+                "warmUps": self._periods(self.bins.warming, code, start, end)[:most_marks],
+                "maintenance": self._periods(self.bins.maintenance, code, start, end)[:most_marks],
+                "sensors": [self.sensors[name] for name in self.first_sensors.get(key, ())],
+            }
+            for key, code in self.keys.items()
         }
-        for one in run.fleet
-    }
-    data["firstKey"] = run.fleet[0].code
-    return data, int(bins.size.max())
+        data: dict[str, Any] = {
+            "clocked": self.bins.clocked,
+            "sensors": [labels[name] for name in self.sensors],
+            "context": [column for name, column in self.sensors.items() if name in self.context],
+            "stateSensors": sorted(self.states.columns),
+            "states": [label(text, 40) for text in self.states.texts],
+            "incidents": [self._incident(one, start, end) for one in self.incidents],
+            "keys": keys,
+            "firstKey": next(iter(keys)),
+        }
+        bins, data["columns"] = self._fitted(most_bytes - len(msgspec.json.encode(data)))
+        for code, entry in keys.items():
+            entry["bins"] = [bins.of_key(code).start, bins.of_key(code).stop]
+        return data | {"widestBin": int(bins.size.max(initial=1))}
 
+    def _fitted(self, most_bytes: int) -> tuple[Bins, dict[str, Any]]:
+        """As many of the bins as fit, and their packed columns."""
+        bins, shown = self.bins, np.isin(self.bins.key, list(self.keys.values()))
+        bins = bins if shown.all() else bins[shown]
+        incidents = [one.incident for one in self.incidents]
+        while True:
+            packed = pack(bins, self.bins.clocked)
+            size = len(msgspec.json.encode(packed))
+            if size <= most_bytes or len(bins) < _LEAST_BINS:
+                return bins, packed
+            # Merged bins take more bytes than single rows.
+            most = int(0.8 * len(bins) * most_bytes / size) + 1
+            bins = bins.thinned(most, near_incidents(bins, incidents, self.keys, most))
 
-def _warm_up(bins: Bins, code: int, start: Array, end: Array) -> list[float] | None:
-    own = bins.of_key(code)
-    warming = own.start + np.flatnonzero(bins.warming[own])
-    return _extent(start[warming], end[warming]) if len(warming) else None
+    def _periods(self, flags: Array, code: int, start: Array, end: Array) -> list[list[float]]:
+        runs = self.bins.runs(flags, code)
+        return [[float(start[first]), float(end[last])] for first, last in runs]
 
+    def _place(self, at: Moment | None) -> float | None:
+        if at is None or not self.bins.clocked:
+            return at and at.row
+        return None if at.time is None else round(at.time * 1000)
 
-def _extent(start: Array, end: Array) -> list[float]:
-    """From the first bin to the last. Times in between may be absurd, and files run backwards."""
-    return [float(min(start[0], start[-1])), float(max(end[0], end[-1]))] if len(start) else [0, 0]
-
-
-def _incident(run: Overview, evidence: Evidence, start: Array, end: Array) -> dict[str, Any]:
-    incident, inside, context = evidence.incident, evidence.inside, evidence.context
-    span = _extent(start[inside], end[inside])
-    view = _extent(start[context], end[context])
-    if incident.kind == "silent":  # It has no rows of its own.
-        scale = 1000 if run.clocked else 1
-        back = incident.closed and (incident.closed.time if run.clocked else incident.closed.row)
-        span[1] = max(span[0], back * scale if back else float(end.max()))
-    return {
-        "key": incident.code,
-        "number": incident.number,
-        "standsOut": incident.stands_out,
-        "outage": incident.standing == "outage",
-        "silent": incident.kind == "silent",
-        "span": span,
-        "view": [min(view[0], span[0]), max(view[1], span[1])],
-        "sensors": [run.sensors[name] for name in evidence.sensors],
-        "ranges": {column: asdict(one) for column, one in evidence.expected_ranges().items()},
-    }
+    def _incident(self, evidence: Evidence, start: Array, end: Array) -> dict[str, Any]:
+        incident, inside = evidence.incident, evidence.inside
+        span = [self._place(incident.start), self._place(incident.end or incident.now)]
+        seen = [start[inside][0], end[inside][-1]] if inside.start < inside.stop else [0, 0]
+        first, last = (float(a if a is not None else b) for a, b in zip(span, seen, strict=True))
+        if incident.is_open and incident.kind != "silent":
+            last = float(seen[1])  # Other keys may have gone on for longer.
+        return {
+            "key": evidence.code,
+            "number": incident.number,
+            "kind": incident.kind,
+            "standing": standing(incident),
+            "open": incident.is_open,
+            "span": sorted([first, last]),
+            "sensors": [self.sensors[name] for name in evidence.sensors],
+            "ranges": {column: asdict(one) for column, one in evidence.expected_ranges().items()},
+        }

@@ -1,15 +1,17 @@
 """A run's readings in bounded memory: each row near an incident, and extremes elsewhere."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streamdepth.batch import Batch
-from streamdepth.report.bins import Array, Bins, joined
-from streamdepth.report.figures.canvas import LARGEST
-from streamdepth.report.incident_index import IncidentIndex
-from streamdepth.report.incidents import Incident
+from streamdepth.incidents.incident import Incident
+from streamdepth.incidents.log import IncidentLog
+from streamdepth.incidents.ranking import flattened, standing
+from streamdepth.report.bins import Array, Bins, joined, single_rows
+from streamdepth.report.keys import MAINTENANCE, NO_KEY, KeyCounts, skipped_for
+from streamdepth.report.states import States
 from streamdepth.results import Verdicts
 
 MAX_CELLS = 2_400_000  # A cell is one sensor in one bin, and takes up to 44 bytes.
@@ -24,15 +26,19 @@ _INCIDENTS_SHARE, _NEWEST_SHARE = 0.7, 0.15
 class History:
     """Collects batches, and thins them to half whenever they fill `MAX_CELLS`."""
 
-    def __init__(self, incidents: IncidentIndex) -> None:
+    def __init__(self, log: IncidentLog) -> None:
         self.sensors: dict[Hashable, int] = {}
-        self._incidents = incidents
+        self.keys, self.states = KeyCounts(), States()
+        self._log = log
         self._parts: list[tuple[Bins, Array]] = []
         self._bins = 0
 
-    def add(self, first_row: int, batch: Batch, verdicts: Verdicts, codes: Array) -> None:
-        """Take in the rows that have a reading. `codes` are their keys'."""
-        rows = np.flatnonzero(verdicts.status != "skipped")
+    def add(self, first_row: int, batch: Batch, verdicts: Verdicts) -> None:
+        """Count the rows, and take in those that were learned or were in maintenance."""
+        codes = self.keys.add(batch, verdicts)
+        paused = np.zeros(len(codes), bool)
+        paused[[at for at, why in skipped_for(batch, verdicts).items() if why == MAINTENANCE]] = 1
+        rows = np.flatnonzero(((verdicts.status != "skipped") | paused) & (codes != NO_KEY))
         if not len(rows):
             return
         known = len(self.sensors)
@@ -45,8 +51,26 @@ class History:
         cells = (self._bins + len(rows)) * width + len(self._parts) * _CELLS_FOR_EACH_BATCH
         if self._parts and cells > MAX_CELLS:
             self._thin(known, MAX_CELLS // 2 // width)
+
         sensors = np.array([self.sensors[batch.names[column]] for column in columns], np.intp)
-        self._parts.append((_rows(first_row, batch, verdicts, codes, rows, columns), sensors))
+        chosen = np.ix_(rows, np.array(columns, np.intp))
+        depth, threshold = verdicts.depth[rows], verdicts.threshold[rows]
+        bins = single_rows(
+            batch.values[chosen],
+            None if verdicts.bands is None else verdicts.bands[chosen],
+            key=codes[rows],
+            row=first_row + rows,
+            input_row=np.asarray(batch.row_numbers(first_row))[rows],
+            time=np.nan if batch.clock is None else batch.clock[rows],
+            warming=verdicts.status[rows] == "warming",
+            maintenance=paused[rows],
+            # Under `confirm`, a fault's first rows are outlying but not yet flagged.
+            abnormal=verdicts.anomaly[rows] | (depth < threshold),
+            depth=depth,
+            threshold=threshold,
+        )
+        self.states.renumber(bins.low, sensors, batch.states)
+        self._parts.append((bins, sensors))
         self._bins += len(rows)
 
     def bins(self) -> Bins | None:
@@ -61,69 +85,49 @@ class History:
     def _thin(self, sensors: int, most: int) -> None:
         bins = self._join(sensors)
         newest = min(CONTEXT, int(_NEWEST_SHARE * most / bins.key_starts.sum()))
-        kept = near_incidents(bins, self._incidents.ranked(), most)
+        kept = near_incidents(bins, flattened(self._log.findings()), self.keys.codes, most)
         kept |= np.searchsorted(bins.key, bins.key, "right") - np.arange(len(bins)) <= newest
         bins = bins.thinned(most, kept)
         self._parts, self._bins = [(bins, np.arange(sensors))], len(bins)
 
 
-def _rows(
-    first_row: int, batch: Batch, verdicts: Verdicts, codes: Array, rows: Array, columns: list[int]
-) -> Bins:
-    def cells(table: Array) -> Array:
-        chosen = table[np.ix_(rows, np.array(columns, np.intp))].astype(float, copy=False)
-        return np.where(np.isfinite(chosen), chosen.clip(-LARGEST, LARGEST), np.nan)
-
-    values, depth, threshold = cells(batch.values), verdicts.depth[rows], verdicts.threshold[rows]
-    times = np.full(len(rows), np.nan) if batch.clock is None else batch.clock[rows]
-    table = {
-        "key": codes[rows],
-        "size": np.ones(len(rows), np.int64),
-        **dict.fromkeys(("row", "last_row"), first_row + rows),
-        **dict.fromkeys(("time", "last_time"), times),
-        "warming": verdicts.status[rows] == "warming",
-        # Under `confirm`, a fault's first rows are outlying but not yet flagged.
-        "abnormal": verdicts.anomaly[rows] | (depth < threshold),
-        **dict.fromkeys(("depth", "high_depth"), depth),
-        "threshold": threshold,
-        "readings": (~np.isnan(values)).astype(np.int32),
-        **dict.fromkeys(("low", "high"), values),
-    }
-    if verdicts.bands is not None:
-        for place, name in enumerate(("floor", "expected", "ceiling")):
-            table[name] = cells(verdicts.bands[:, :, place])
-    return Bins(table)
-
-
-def locate(bins: Bins, incident: Incident) -> slice:
-    """The bins from an incident's start to its end; at least one, if its key has any."""
-    own = bins.of_key(incident.code)
-    if own.start == own.stop:
+def locate(bins: Bins, own: slice, incident: Incident) -> slice:
+    """The bins from an incident's start to its end; at least one of its key's `own`, if any."""
+    rows, start, end = bins.row[own], incident.start, incident.end
+    if not len(rows):
         return own
-    rows = bins.row[own]
-    first = max(int(np.searchsorted(rows, incident.opened.row, "right")) - 1, 0)
-    if incident.start.time is not None and incident.start != incident.opened:
-        earlier = np.flatnonzero(bins.last_time[own][:first] < incident.start.time)
-        first = int(earlier[-1]) + 1 if len(earlier) else 0
-    elif incident.delay:
-        before = bins.rows_before[own]
-        first = int(np.searchsorted(before, before[first] - incident.delay))
-    end = incident.end
-    stop = len(rows) if end is None else int(np.searchsorted(rows, end.row, "right"))
+
+    def through(row: int | None) -> int:
+        return len(rows) if row is None else int(np.searchsorted(rows, row, "right"))
+
+    # Times are searched only back from a known row, since a clock can be set back or be wrong.
+    if start.row is None and start.time is not None:
+        earlier = np.flatnonzero(bins.last_time[own][: through(incident.opened.row)] < start.time)
+        first = min(int(earlier[-1]) + 1, len(rows) - 1) if len(earlier) else 0
+    else:
+        first = max(through(start.row or 0) - 1, 0)
+    stop = through(end.row if end else None)
+    if end and end.row is None and end.time is not None:
+        closed = through(incident.closed.row if incident.closed else None)
+        stop = first + np.count_nonzero(~(bins.time[own][first:closed] > end.time))
     return slice(own.start + first, own.start + max(stop, first + 1))
 
 
-def near_incidents(bins: Bins, incidents: Sequence[Incident], most: int) -> NDArray[np.bool_]:
+def near_incidents(
+    bins: Bins, incidents: Sequence[Incident], codes: Mapping[Hashable, int], most: int
+) -> NDArray[np.bool_]:
     """Which bins to leave unmerged in a table of `most`. Earlier incidents are served first."""
     kept = np.zeros(len(bins), bool)
     spare = int(_INCIDENTS_SHARE * most)
     context = min(CONTEXT, spare // 3)
     wishes = []
     for incident in incidents:
-        own, inside = bins.of_key(incident.code), locate(bins, incident)
-        peak = own.start + int(np.searchsorted(bins.row[own], incident.peak_row))
-        reach = context if incident.stands_out else context // 3
-        edges, middle = (0, 1) if incident.stands_out else (2, 3)
+        own = bins.of_key(codes.get(incident.key, NO_KEY))
+        inside = locate(bins, own, incident)
+        peak = inside.start + int(np.searchsorted(bins.row[inside], incident.peak_row or 0))
+        is_stray = standing(incident) == "stray"
+        reach = context // 3 if is_stray else context
+        edges, middle = (2, 3) if is_stray else (0, 1)
         wishes += [
             (edges, own, inside.start - reach, inside.start + reach // 2),
             (edges, own, peak - reach // 4, peak + reach // 4),

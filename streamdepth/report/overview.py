@@ -1,29 +1,30 @@
-"""What a finished run amounts to: its faults, its keys, and what it could not check."""
+"""What a finished run amounts to: its findings, its keys, and what it could not check."""
 
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from itertools import chain
+from typing import Any, Literal
 
 import numpy as np
 
-from streamdepth.fleet.keyed import KeyedMonitor, Monitor
+from streamdepth.incidents.incident import Incident
+from streamdepth.incidents.log import MAX_FINDINGS
+from streamdepth.incidents.moment import Moment
+from streamdepth.incidents.ranking import STANDINGS, Standing, flattened, gravity, standing
 from streamdepth.report.blind_spots import BlindSpot, blind_spots
+from streamdepth.report.chart_data import Charts
 from streamdepth.report.evidence import Evidence
 from streamdepth.report.history import History
-from streamdepth.report.incident_index import MAX_LISTED, IncidentIndex
-from streamdepth.report.incidents import STANDINGS, Standing
-from streamdepth.report.keys import KeyCounts
-from streamdepth.run.findings import is_series, monitors_of
+from streamdepth.run.findings import monitors_of
 from streamdepth.run.summary import Summary
 
-Model = Monitor | KeyedMonitor
 State = Literal["fault", "unchecked", "noisy", "partial", "healthy"]
 STATES: tuple[State, ...] = ("fault", "unchecked", "noisy", "partial", "healthy")  # worst first
 
 MAX_KEYS_LISTED = 1000
-# Shares of rows: alerts too frequent to be chance, and skipped rows too few to matter.
+# Shares of rows: alerts too frequent to be chance, and empty rows too few to matter.
 _FREQUENT, _NEGLIGIBLE = 0.05, 0.01
 
 
@@ -32,48 +33,66 @@ class KeyStatus:
     """One row of the fleet's table."""
 
     key: Hashable
-    code: int
     state: State
     rows: int
     scored: int
+    alerts: int
     rows_until_warm: int
     incidents: int
-    standing_out: int
-    worst: Evidence | None
+    worst: Incident | None  # unless that is a stray
     blind_spots: list[BlindSpot]
+    longest_gap: float
 
 
 class Overview:
-    """`listed` are the incidents on the page and `fleet` its keys, both with the worst first."""
+    """`findings` and `fleet` are what the page lists, both with the worst first."""
 
-    def __init__(
-        self,
-        model: Model,
-        summary: Summary,
-        keys: KeyCounts,
-        index: IncidentIndex,
-        history: History,
-    ) -> None:
-        self.summary, self.sensors, self.bins = summary, history.sensors, history.bins()
-        self.keyed = isinstance(model, KeyedMonitor)
-        self.series = is_series(model)
-        self.model = model
-        rule = model.settings.get("monitor")
-        self._frequent = max(_FREQUENT, 3 * (getattr(rule, "false_alarm_rate", None) or 0))
+    def __init__(self, model: Any, summary: Summary, history: History) -> None:
+        self.summary, self.bins, self._history = summary, history.bins(), history
+        self.monitors, self.log = monitors_of(model), summary.incidents
+        self.keyed = None not in self.monitors
+        self.clocked = self.bins is not None and self.bins.clocked
+        self.skipped = history.keys.skipped
+        self.context = {
+            name for one in self.monitors.values() for name in getattr(one, "context_features", ())
+        }
+        self.options = {name: value for table in model.settings.values() for name, value in table}
 
-        self.listed = self._evidence(index)
-        self.faults = [one for one in self.listed if one.incident.standing == "fault"]
+        everything = self.log.findings()
+        self.findings = everything[:MAX_FINDINGS]
+        self.faults = [one for one in self.findings if standing(one[0]) == "fault"]
+        self.listed = flattened(self.findings)[: MAX_FINDINGS + MAX_KEYS_LISTED]
         self.counts: Counter[Standing] = Counter()
-        for (_, standing), count in index.counts().items():
-            self.counts[standing] += count
-        self.blind_spots = blind_spots(self.bins, self.sensors, index.ranked()) if self.bins else []
-        self.key_of = list(keys.codes)
-        fleet = self._fleet(keys, index)
+        for (key, kind), count in self.log.counts().items():
+            self.counts[kind] += count
+            history.keys.code(key)  # An incident from an earlier run may have no rows in this one.
+        self.gaps = self.log.unreported_gaps()
+        self.key_of = list(history.keys.codes)
+        self.blind_spots = self._blind_spots(flattened(everything))
+
+        fleet = self._fleet(flattened(everything))
         self.states = Counter(one.state for one in fleet)
         self.never_scored = [one for one in fleet if not one.scored]
-        self.fleet = fleet[:MAX_KEYS_LISTED] + [one for one in fleet[MAX_KEYS_LISTED:] if one.worst]
-        # Times that can be read on under half of the rows would make a misleading axis.
-        self.clocked = self.bins is not None and np.isnan(self.bins.time).mean() < 0.5
+        named = {one.key for one in self.listed}
+        others = [one for one in fleet[MAX_KEYS_LISTED:] if one.key in named]
+        self.fleet = fleet[:MAX_KEYS_LISTED] + others
+
+    @cached_property
+    def charts(self) -> Charts | None:
+        if not self.bins:
+            return None
+        history, codes = self._history, self._history.keys.codes
+        first = [one.key for one in (*self.listed[:1], *self.fleet)]
+        return Charts(
+            self.bins,
+            {key: codes[key] for key in first},
+            history.sensors,
+            self.context,
+            history.states,
+            [Evidence(one, codes[one.key], self.bins, history.sensors) for one in self.listed],
+            self.log.gaps.of_each_key(),
+            {one.key: [spot.sensor for spot in one.blind_spots[:3]] for one in self.fleet},
+        )
 
     @cached_property
     def period(self) -> tuple[float, float]:
@@ -83,6 +102,16 @@ class Overview:
         early, late = np.nanquantile(times, [0.01, 0.99], method="nearest")
         times = times[(times >= 2 * early - late) & (times <= 2 * late - early)]
         return times.min(), times.max()
+
+    @cached_property
+    def maintenance(self) -> list[tuple[tuple[Moment, Moment], list[Hashable]]]:
+        """Each period of it, with its keys."""
+        periods: dict[tuple[Moment, Moment], list[Hashable]] = {}
+        if bins := self.bins:
+            for code in np.unique(bins.key[bins.maintenance]).tolist():
+                for first, last in bins.runs(bins.maintenance, code):
+                    periods.setdefault(bins.period(first, last), []).append(self.key_of[code])
+        return list(periods.items())
 
     @cached_property
     def blind_spot_groups(self) -> list[list[BlindSpot]]:
@@ -95,7 +124,8 @@ class Overview:
     @property
     def empty_rows(self) -> int:
         summary = self.summary
-        return summary.rows - summary.scored - summary.warming - summary.unreadable
+        accounted = summary.scored + summary.warming + summary.unreadable + self.skipped.total()
+        return summary.rows - accounted
 
     @property
     def empty_columns(self) -> list[str]:
@@ -110,58 +140,64 @@ class Overview:
             return "unchecked"
         if self.states["noisy"]:
             return "noisy"
-        skipped = summary.unreadable + self.empty_rows > _NEGLIGIBLE * summary.rows
-        whole = self.states["healthy"] == self.states.total()
-        return "healthy" if whole and not skipped and not self.empty_columns else "partial"
+        passed_over = any(
+            (summary.lost, summary.unreadable, self.skipped, self.gaps, self.empty_columns)
+        )
+        whole = self.states["healthy"] == self.states.total() and not passed_over
+        return "healthy" if whole and self.empty_rows <= _NEGLIGIBLE * summary.rows else "partial"
 
     @property
     def most_blamed(self) -> Hashable | None:
         """The sensor that leads most of the listed incidents, if one does."""
-        leaders = Counter(name for one in self.listed for name in one.incident.suspects[:1])
+        leaders = Counter(name for one in self.listed for name in one.suspects[:1])
         return next((name for name, n in leaders.items() if n > len(self.listed) / 2), None)
 
     @property
     def keeps_drifting(self) -> bool:
         """Whether a key had to learn its normal again more than once."""
-        codes = [one.incident.code for one in self.faults if one.incident.new_normal]
-        return len(set(codes)) < len(codes)
+        keys = [one.key for one in self.listed if one.reason == "new_normal"]
+        return len(set(keys)) < len(keys)
 
-    def _evidence(self, index: IncidentIndex) -> list[Evidence]:
+    def _blind_spots(self, incidents: list[Incident]) -> list[BlindSpot]:
+        """Those that no incident already reports. Context may rest as long as it likes."""
         if not self.bins:
             return []
-        found = {one: Evidence(one, self.bins, self.sensors) for one in index.ranked()}
-        for incident, evidence in found.items():
-            if incident.peak_excess == 1:
-                incident.extreme = any(one.is_extreme for one in evidence.symptoms.values())
-        return [found[incident] for incident in index.ranked()[:MAX_LISTED]]
+        history = self._history
+        told = {
+            (one.key, name) for one in incidents if one.kind != "deviation" for name in one.blame
+        }
+        sensors = {name: at for name, at in history.sensors.items() if name not in self.context}
+        spots = blind_spots(self.bins, sensors)
+        return [spot for spot in spots if (self.key_of[spot.code], spot.sensor) not in told]
 
-    def _fleet(self, keys: KeyCounts, index: IncidentIndex) -> list[KeyStatus]:
-        worst = {one.incident.code: one for one in reversed(self.listed)}
-        ranks = {evidence: rank for rank, evidence in enumerate(self.listed)}
-        tally = index.counts()
-        needed = {key: one.rows_until_warm for key, one in monitors_of(self.model).items()}
+    def _fleet(self, incidents: list[Incident]) -> list[KeyStatus]:
+        standing_out = [one for one in incidents if standing(one) != "stray"]
+        worst = {one.key: one for one in sorted(standing_out, key=gravity, reverse=True)}
+        frequent = max(_FREQUENT, 3 * (self.options.get("false_alarm_rate") or 0))
+        gaps = {gap.key: gap.seconds for gap in sorted(chain(*self.gaps), key=lambda g: g.seconds)}
         spots: dict[int, list[BlindSpot]] = {}
         for spot in self.blind_spots:
             spots.setdefault(spot.code, []).append(spot)
-        fleet = []
-        for key, code in keys.codes.items():
-            rows, scored, warming, alerts = keys.counts[:, code].tolist()
+        fleet, tally = [], self.log.counts()
+        for code, key in enumerate(self.key_of):
+            rows, scored, warming, alerts = self._history.keys.counts[:, code].tolist()
+            faults, lapses, strays = (tally[key, kind] for kind in STANDINGS)
+            skipped = rows - scored - warming > _NEGLIGIBLE * rows
             state: State = "healthy"
-            faults, outages, strays = (tally[code, standing] for standing in STANDINGS)
             if faults:
                 state = "fault"
             elif scored <= rows / 2:
                 state = "unchecked"
-            elif alerts > max(self._frequent * scored, 20):
+            elif alerts > max(frequent * scored, 20):
                 state = "noisy"
-            elif outages or code in spots or rows - scored - warming > _NEGLIGIBLE * rows:
+            elif lapses or skipped or code in spots or key in gaps:
                 state = "partial"
-            counts = rows, scored, needed.get(key, 0), faults + outages + strays, faults + outages
-            fleet.append(KeyStatus(key, code, state, *counts, worst.get(code), spots.get(code, [])))
-        return sorted(
-            fleet,
-            key=lambda one: (
-                STATES.index(one.state),
-                ranks[one.worst] if one.worst else MAX_LISTED,
-            ),
-        )
+            needed = self.monitors[key].rows_until_warm if key in self.monitors else 0
+            counts = rows, scored, alerts, needed, faults + lapses + strays
+            found = worst.get(key), spots.get(code, []), gaps.get(key, 0.0)
+            fleet.append(KeyStatus(key, state, *counts, *found))
+        return sorted(fleet, key=_place_in_table)
+
+
+def _place_in_table(status: KeyStatus) -> tuple[int, tuple[float, ...]]:
+    return STATES.index(status.state), gravity(status.worst) if status.worst else (len(STANDINGS),)

@@ -2,35 +2,18 @@
 
 import base64
 import gzip
-from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from streamdepth.report.bins import Array, Bins
-from streamdepth.report.history import near_incidents
-from streamdepth.report.incidents import Incident
 
 # Rounding: of readings, as a share of their usual step; of ranges, as a share of their width.
 _READING_STEP, _RANGE_STEP, _COARSE_RANGE_STEP = 0.001, 0.01, 0.1
 _MANY_CELLS = 500_000
 _MOST_DECIMALS = 15
 _EXACT = 2.0**50
-
-
-def fitted(
-    bins: Bins, incidents: Sequence[Incident], clocked: bool, most_bytes: int
-) -> tuple[Bins, dict[str, Any]]:
-    """As many of the bins as fit in `most_bytes`, and their packed columns."""
-    while True:
-        packed = _pack(bins, clocked)
-        size = len(msgspec.json.encode(packed))
-        if size <= most_bytes or len(bins) < 16:
-            return bins, packed
-        # Merged bins take more bytes than single rows.
-        most = int(0.8 * len(bins) * most_bytes / size) + 1
-        bins = bins.thinned(most, near_incidents(bins, incidents, most))
 
 
 def axis(bins: Bins, clocked: bool) -> tuple[Array, Array]:
@@ -44,10 +27,10 @@ def axis(bins: Bins, clocked: bool) -> tuple[Array, Array]:
     return np.round(bins.time[nearest] * 1000), np.round(bins.last_time[nearest] * 1000)
 
 
-def _pack(bins: Bins, clocked: bool) -> dict[str, Any]:
+def pack(bins: Bins, clocked: bool) -> dict[str, Any]:
     start, end = axis(bins, clocked)
     order = np.lexsort((start, bins.key))
-    shared = {"x": start, "span": end - start, "row": bins.row, "size": bins.size}
+    shared = {"x": start, "span": end - start, "row": bins.input_row, "size": bins.size}
     depths = bins.depth[order], bins.high_depth[order]
     return {
         "shared": {name: _column(values[order], 0) for name, values in shared.items()},

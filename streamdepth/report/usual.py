@@ -1,6 +1,6 @@
 """What to expect of a sensor, from the normal rows before an episode.
 
-`DepthMonitor` gives expected values only at alerts, and no range.
+This is for a model that gives no ranges itself.
 """
 
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ MIN_NORMAL_ROWS = 5
 _ROWS_TO_FIT = 40
 # A partner sensor is used if it narrows the range to this share, on rows that it was not fitted to.
 _NARROWED = 0.4
+# With this share of its abnormal readings outside its usual range, a fault shows without a partner.
+_PLAINLY_OUTSIDE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -31,24 +33,16 @@ class ExpectedRange:
     limits: tuple[float, float] = (0.0, 0.0)
 
 
-def usual_range(values: Array) -> tuple[float, float] | None:
-    """The central 98% of the readings; None if they are too few."""
-    values = values[~np.isnan(values)]
-    if len(values) < MIN_NORMAL_ROWS:
+def expected_range(normal: Array, abnormal: Array, column: int) -> ExpectedRange | None:
+    """The central 98% of this column, or a narrower range that follows another column."""
+    normal, readings = normal[~np.isnan(normal[:, column])], abnormal[:, column]
+    if len(normal) < MIN_NORMAL_ROWS:
         return None
-    low, high = np.quantile(values, [0.01, 0.99], method="nearest").tolist()
-    return low, high
-
-
-def expected_range(normal: Array, column: int, seek_partner: bool) -> ExpectedRange | None:
-    """The usual range of this column, or a narrower one that follows another column."""
-    normal = normal[~np.isnan(normal[:, column])]
-    usual = usual_range(normal[:, column])
-    if usual is None:
-        return None
-    median = float(np.median(normal[:, column]))
-    following = _following(normal, column) if seek_partner and len(normal) >= _ROWS_TO_FIT else None
-    return following or ExpectedRange(median, median - usual[0], usual[1] - median)
+    low, median, high = np.quantile(normal[:, column], [0.01, 0.5, 0.99], method="nearest").tolist()
+    outside = np.count_nonzero((readings < low) | (readings > high))
+    hidden = outside < _PLAINLY_OUTSIDE * len(readings) and len(normal) >= _ROWS_TO_FIT
+    following = _following(normal, column) if hidden else None
+    return following or ExpectedRange(median, median - low, high - median)
 
 
 def _following(normal: Array, column: int) -> ExpectedRange | None:

@@ -1,13 +1,10 @@
-"""Names, numbers and times as a person reads them."""
+"""Names and shares as a page shows them."""
 
 import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from datetime import datetime, timedelta
 
-import numpy as np
-
-EPOCH = datetime(1970, 1, 1)
+LONGEST_NAME = 200
 
 
 def label(text: object, limit: int = 32) -> str:
@@ -50,15 +47,6 @@ def sentence(text: str) -> str:
     return label(f"{text[:1].upper()}{text[1:]}".rstrip(".") + ".", 600)
 
 
-def apart(number: float, other: float) -> str:
-    """`number` with as few digits as show how it differs from `other`."""
-    size, gap = abs(number), abs(number - other)
-    digits = int(np.clip(np.log10(size / gap) + 2, 3, 12)) if size and 0 < gap < size else 3
-    if 999.5 <= size < 1e12:
-        return f"{number:,.{max(digits - len(str(int(size))), 0)}f}"
-    return f"{number:.{digits}g}"
-
-
 def percent(share: float) -> str:
     """A share that never rounds to none or all unless it is."""
     if 0 < share < 0.001:
@@ -66,18 +54,3 @@ def percent(share: float) -> str:
     if 0.999 < share < 1:
         return "over 99.9%"
     return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
-
-
-def clock_text(seconds: float, after: float | None = None) -> str:
-    """The date and time; only the time if `after`, which was just named, is on the same day."""
-    moment = EPOCH + timedelta(milliseconds=round(seconds * 1000))
-    text = moment.isoformat(" ", "milliseconds" if moment.microsecond else "seconds")
-    return text[11:] if after is not None and after // 86_400 == seconds // 86_400 else text
-
-
-def span_text(seconds: float) -> str:
-    """A length of time, roughly."""
-    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:,.1f}".removesuffix(".0") + f" {unit}"
-    return f"{seconds:.3g} s"

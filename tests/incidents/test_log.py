@@ -69,7 +69,7 @@ def test_a_closed_incident_runs_from_its_start_to_its_end_in_its_last_words():
     log = add(IncidentLog(), [999], events=[event, closed(event, 30, "annotated")])
     assert describe_incidents(log)[1:] == [
         "  #1 deviation, critical: 2024-03-01 01:00:00 to 2024-03-01 01:30:00, "
-        "closed by an annotation",
+        "closed by an annotation; noticed at 2024-03-01 16:39:00 (row 0)",
         "    in full",
     ]
 

@@ -27,23 +27,27 @@ def browser():
 @pytest.fixture
 def show(browser):
     """Opens a report with no network. Whatever is done to it, it asks for and logs nothing."""
-    # The reader's time zone must not shift the input's clock.
-    context = browser.new_context(offline=True, timezone_id="Asia/Kolkata")
-    context.set_default_timeout(90_000)
-    requests, noise = [], []
+    contexts, requests, noise = [], [], []
 
-    def open_page(path, width=1200):
+    def open_page(path, width=1200, address=""):
+        context = browser.new_context(
+            offline=True,
+            timezone_id="Asia/Kolkata",  # The reader's time zone must not shift the input's clock.
+            viewport={"width": width, "height": 844},
+            has_touch=width < 500,
+        )
+        contexts.append(context)
+        context.set_default_timeout(60_000)
         tab = context.new_page()
-        tab.set_viewport_size({"width": width, "height": 844})
         tab.on("request", lambda request: requests.append(request.url))
         for event in ("console", "pageerror", "dialog"):
             tab.on(event, lambda message: noise.append(message))
-        tab.goto(path.as_uri())
+        tab.goto(path.as_uri() + address)
         settle(tab)
-        assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         return tab
 
     yield open_page
-    context.close()
+    for context in contexts:
+        context.close()
     assert not noise
     assert not [url for url in requests if not url.startswith("data:") and ".html" not in url]

@@ -1,9 +1,8 @@
 """Reports made by the real command, and ways to read them in a browser."""
 
-import base64
+import html
 import json
 import re
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,25 @@ from streamdepth.cli import main
 
 FIXED_RULE = "[monitor]\ndepth_threshold = 0.05"
 START = pd.Timestamp("2024-03-01 08:00")
+
+
+DAY = 144  # rows of `daily`
+
+
+def at(row):
+    return START + pd.Timedelta(minutes=10 * row)
+
+
+def daily(days):
+    frame = readings(days * DAY) / 5
+    frame["heat"] += 20 + 8 * np.sin(2 * np.pi * frame.index / DAY)
+    return frame.round(3).assign(time=[at(row) for row in frame.index])
+
+
+def finding(page):
+    """The finding's words. They are in the file, and need no script."""
+    markup = re.search(r'<section id="finding".*?</section>', page.read_text("utf-8"), re.S)[0]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
 
 
 def readings(rows, names=("flow", "heat", "hum")):
@@ -43,13 +61,6 @@ def report_on(frame, folder, *flags, **options):
 
 def json_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
-
-
-def picture_words(page):
-    """The words in each of depth's own pictures."""
-    found = re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', page.read_text("utf-8"))
-    roots = [ElementTree.fromstring(base64.b64decode(one)) for one in found]
-    return [[text.text for text in root.findall(".//{*}text")] for root in roots]
 
 
 def settle(tab):
@@ -103,18 +114,18 @@ def numbers(text):
     return [float(one.replace(",", "")) for one in re.findall(r"-?\d[\d,]*\.?\d*(?<!,)", text)]
 
 
-def drawn(tab, layer, chart=".panel .chart"):
-    """The x and y of all that one layer of the first such chart holds."""
+def drawn(tab, layer, chart=".panel .chart", fields=("xs", "ys")):
+    """These fields of all that one layer of the first such chart holds."""
     data = tab.locator(chart).first.evaluate(
-        """(holder, layer) => {
+        """(holder, [layer, fields]) => {
             const view = Bokeh.index.roots.find((root) => holder.contains(root.el));
             const { data_source } = view.model.renderers.find((one) => one.name === layer);
-            const { xs, ys } = data_source.data;
-            return [xs.flat(), ys.flat()];
+            const { data } = data_source;
+            return fields.map((field) => data[field].flat());
         }""",
-        layer,
+        [layer, fields],
     )
-    return np.array(data, float)
+    return np.array(data)
 
 
 def ticks(tab):

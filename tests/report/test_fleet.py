@@ -1,6 +1,7 @@
 """Twelve machines with long names, on a desk, on a phone and on paper."""
 
 import io
+import re
 import shutil
 import subprocess
 
@@ -17,7 +18,6 @@ from tests.report.pages import (
     look_at,
     minute,
     panels,
-    picture_words,
     read,
     readings,
     report_on,
@@ -58,20 +58,20 @@ def test_the_table_is_near_the_top_sorts_and_leads_to_every_machine(fleet, show)
     tab = show(page)
     assert tab.locator("#fleet").bounding_box()["y"] < 500
     rows = cells(tab, "#fleet")
-    assert [row[:2] + row[3:5] for row in rows[:4]] == [
-        ["pump-3", "Fault", "20", "20"],
-        ["pump-11", "Fault", "1", "1"],
-        ["pump-7", "Not checked", "\N{EN DASH}", "\N{EN DASH}"],
-        ["pump-1", "Looks healthy", "0", "0"],
+    assert [row[:2] + row[4:5] for row in rows[:4]] == [
+        ["pump-3", "Critical, ended", "20"],
+        ["pump-11", "Critical, ended", "1"],
+        ["pump-7", "Not checked", "\N{EN DASH}"],
+        ["pump-1", "Looks healthy", "0"],
     ]
     for order in (PUMPS, PUMPS[::-1]):
         tab.click("#fleet th >> text=Key")
         assert [row[0] for row in cells(tab, "#fleet")] == order
     tab.click("#fleet th >> text=Incidents")
-    assert [row[3] for row in cells(tab, "#fleet")][:3] == ["20", "1", "0"]
+    assert [row[4] for row in cells(tab, "#fleet")][:3] == ["20", "1", "0"]
 
     for pump in PUMPS:
-        click(tab, f"#fleet tr:has(a:text-is('{pump}'), bdi:text-is('{pump}')) td.number")
+        click(tab, f"#fleet tr:has(a:text-is('{pump}'), bdi:text-is('{pump}')) td.number >> nth=1")
         assert tab.locator("#subject h3 bdi").last.inner_text() == pump
     for pump in ("pump-7", "pump-10"):
         tab.select_option("#key", label=pump)
@@ -90,10 +90,10 @@ def test_a_noisy_machine_hides_no_other_and_a_cold_one_is_named(fleet, show):
     assert "pump-7 never left warm-up: it needed 70 more rows" in tab.inner_text("#unchecked")
     assert cells(tab, "#incidents")[1][:4] == ["#1", "pump-11", TAGS[1], minute(1450)]
     click(tab, "#finding .others a")
-    assert "it was usually 998 to 1,002" in tab.inner_text("#subject")  # its own level
+    assert re.search(r"where (999|1,00[01]) was expected", tab.inner_text("#subject"))  # its level
     look_at(tab, minute(1450), minute(1460))
     assert read(tab, "Home")[1].startswith("9")
-    assert ".P2." in "".join(picture_words(fleet[1])[1])
+    assert ".P2." in "".join(tab.locator("#depth .axis").all_inner_texts())
 
     assert tab.locator("#incidents tbody tr:visible").count() == 15
     tab.click("#incidents >> text=Show all")
@@ -140,7 +140,9 @@ def test_a4_shows_the_fault_and_whole_names(fleet, width, tmp_path, show):
     sheets = [
         "".join(one.split()) for one in poppler("pdftotext", "-raw", pdf, "-").decode().split("\f")
     ]
-    assert f"#1pump-11{TAGS[1]}{minute(1450).replace(' ', '')}2minRecovered" in "".join(sheets)
+    assert f"#1pump-11{TAGS[1]}{minute(1450).replace(' ', '')}2minutesCriticalRecovered" in "".join(
+        sheets
+    )
     assert "VolumeFlowRateRMS" in sheets[0]
     assert "Choosesensors" not in "".join(sheets)
     sheet = str(next(number for number, text in enumerate(sheets, 1) if "normalrange" in text))

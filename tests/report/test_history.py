@@ -6,19 +6,18 @@ import numpy as np
 import pytest
 
 from streamdepth.batch import Batch
+from streamdepth.incidents.log import MAX_FINDINGS, IncidentLog
 from streamdepth.report import history as history_module
 from streamdepth.report.history import History
-from streamdepth.report.incident_index import MAX_LISTED, IncidentIndex
-from streamdepth.report.keys import KeyCounts
 from streamdepth.report.wording import distinct_labels
 from streamdepth.results import Verdicts
 
 
 class Run:
     def __init__(self):
-        self.keys, self.rows = KeyCounts(), 0
-        self.incidents = IncidentIndex(self.keys)
+        self.incidents, self.rows = IncidentLog(), 0
         self.history = History(self.incidents)
+        self.keys = self.history.keys
 
     def add(self, names, values, keys, episode, depth):
         size, anomaly = len(values), episode > 0
@@ -37,9 +36,8 @@ class Run:
         bands = values[:, :, None] + [-1, 0, 1]
         verdicts = Verdicts(*columns, details=details, bands=bands)
         batch = Batch(names, values, keys)
-        codes = self.keys.add(batch, verdicts)
         self.incidents.add(self.rows, batch, verdicts)
-        self.history.add(self.rows, batch, verdicts, codes)
+        self.history.add(self.rows, batch, verdicts)
         self.rows += size
 
 
@@ -93,9 +91,9 @@ def test_memory_stops_growing_and_a_noisy_key_crowds_out_no_other(monkeypatch):
             tracemalloc.reset_peak()
     tracemalloc.stop()
     assert peaks[1] < 1.15 * peaks[0]
-    assert run.incidents.counts() == {(0, "fault"): 3000, (1, "fault"): 1}
-    assert len(run.incidents.ranked()) <= 2 * MAX_LISTED + 2
-    assert [one.key for one in run.incidents.ranked()[:3]] == ["noisy", "quiet", "noisy"]
+    assert run.incidents.counts() == {("noisy", "fault"): 3000, ("quiet", "fault"): 1}
+    assert len(run.incidents.findings()) <= 2 * MAX_FINDINGS + 2
+    assert [one[0].key for one in run.incidents.findings()[:3]] == ["noisy", "quiet", "noisy"]
 
 
 def test_shortened_names_can_be_told_apart():

@@ -130,10 +130,9 @@ def test_plots_name_the_missing_extra(tmp_path):
     assert "found no module 'matplotlib', expected the extra streamdepth[report]" in run.stderr
 
 
-def test_score_names_the_missing_extra_before_it_scores(tmp_path):
-    DATA.to_csv(tmp_path / "log.csv", index=False)
+def test_the_report_needs_no_matplotlib(tmp_path):
+    DATA.assign(flow=DATA.flow + 50 * (DATA.index > 150)).to_csv(tmp_path / "log.csv", index=False)
     command = "main(['score', 'log.csv', '--report', 'out.html'])"
-    run = run_without("jinja2", f"from streamdepth.cli import main; sys.exit({command})", tmp_path)
-    assert (run.returncode, run.stdout) == (2, "")
-    (message,) = run.stderr.splitlines()
-    assert "streamdepth[report]" in message
+    code = f"from streamdepth.cli import main; sys.exit({command})"
+    assert run_without("matplotlib", code, tmp_path).returncode == 0
+    assert "Regions of" in (tmp_path / "out.html").read_text("utf-8")

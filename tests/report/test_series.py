@@ -5,30 +5,19 @@ import pandas as pd
 import pytest
 
 from tests.report.pages import (
-    START,
+    DAY,
+    at,
     cells,
     choose,
     click,
+    daily,
     json_lines,
     numbers,
     panels,
     read,
-    readings,
     report_on,
     window,
 )
-
-DAY = 144  # rows
-
-
-def at(row):
-    return START + pd.Timedelta(minutes=10 * row)
-
-
-def daily(days):
-    frame = readings(days * DAY) / 5
-    frame["heat"] += 20 + 8 * np.sin(2 * np.pi * frame.index / DAY)
-    return frame.round(3).assign(time=[at(row) for row in frame.index])
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +47,7 @@ def test_every_incident_has_its_events_number_start_and_outcome(plant, show):
     assert all(text in finding for text in ("heat", "flow", "stuck", "hum", "No data from C"))
 
     click(tab, "#fleet a:has-text('C')")
-    assert f"Silent since {at(3099)}"[:-6] in tab.inner_text("#subject")
+    assert f"since {at(3099)}"[:-6] in tab.inner_text("#subject")
     assert window(tab)[0] < str(at(3099)) < str(at(24 * DAY - 1)) <= window(tab)[1]
 
 
@@ -67,7 +56,7 @@ def test_the_models_range_follows_the_cycle_on_both_sides_of_the_start(plant, sh
     tab = show(page)
     click(tab, f"#incidents tr:has-text('heat'):has-text('{at(2980)}') a")
     assert panels(tab)[0] == "heat"
-    assert "was as high as" in tab.inner_text("#finding") + tab.inner_text("#subject")
+    assert tab.inner_text("#subject .story").startswith("heat")
     for keys, row in ((["ArrowRight"], 2980), (["ArrowLeft"] * 3, 2977)):
         place, reading, normal = read(tab, *keys)
         expected, low, high = numbers(normal)
@@ -93,4 +82,5 @@ def test_an_incident_that_an_earlier_run_left_open_is_shown(tmp_path, show):
         page = report_on(part, tmp_path, "--state", tmp_path / "state")
     tab = show(page)
     assert tab.inner_text("#finding h2").endswith("Check flow")
-    assert f"Stuck since {at(2400)}"[:-6] in tab.inner_text("#finding")
+    assert f"since {at(2400)}"[:-6] in tab.inner_text("#finding")
+    assert "flow stayed stuck at 0.111 for 3.3 days" in tab.inner_text("#finding")

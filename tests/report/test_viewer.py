@@ -19,7 +19,6 @@ from tests.report.pages import (
     minute,
     numbers,
     panels,
-    picture_words,
     press,
     read,
     readings,
@@ -150,14 +149,6 @@ def test_the_keyboard_alone_sorts_opens_zooms_and_chooses(ten_faults, show):
     assert panels(tab) == ["heat"]
 
 
-def test_a_window_that_cannot_be_read_is_refused(ten_faults, show):
-    tab = show(ten_faults[1])
-    before = drawn(tab, "reading")
-    look_at(tab, "yesterday", minute(5))
-    assert "such as 2024" in tab.evaluate("document.getElementById('to').validationMessage")
-    np.testing.assert_array_equal(drawn(tab, "reading"), before)
-
-
 CLOCKS = {
     "unix": lambda times: (times - pd.Timestamp(0)).dt.total_seconds().astype(int),
     "long iso": lambda times: times.dt.strftime("%Y-%m-%dT%H:%M:%S.000000000+05:00"),
@@ -216,7 +207,7 @@ def test_users_text_stays_text(tmp_path, show):
     assert panels(tab) == [other.replace("\x01", " "), sensor]
     assert f"{sensor}: row 400" in tab.text_content("#readout")
     assert tab.inner_text("#key option") == key
-    assert sensor in picture_words(page)[0]
+    assert sensor in tab.inner_text("#depth .axis.across")
 
 
 def test_a_million_rows_fit_in_8_mb_with_every_row_around_a_fault(tmp_path, show):

@@ -73,7 +73,7 @@ def _score(
     if report:
         from streamdepth.report.builder import ReportBuilder
 
-        builder = ReportBuilder(Path(source.name).name)
+        builder = ReportBuilder(Path(source.name).name, summary.incidents)
         scoring.listeners.append(builder.add)
     stopped: BaseException | None = None
     with Interrupts(source.stop) as interrupts:

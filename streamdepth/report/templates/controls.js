@@ -1,23 +1,34 @@
-// Connects the controls, the links and the tables, and shows the first view.
+// Connects the controls of the charts. Each changes the address, and the charts follow that.
 
 function connectChoosers() {
-  const keys = Object.values(DATA.keys).sort((a, b) => COLLATOR.compare(a.name, b.name));
-  byId("key").append(...keys.map((key) => new Option(key.name, key.code)));
-  byId("key").onchange = ({ target }) => showKey(DATA.keys[target.value]);
-  byId("incident").onchange = ({ target }) => show(shown.key, DATA.incidents[target.value]);
-  const labels = DATA.sensors.map((name, value) =>
-    element("label", {}, element("input", { type: "checkbox", value }), nameOf(name)),
-  );
-  byId("sensors").append(...labels);
+  byId("key").onchange = ({ target }) => go(new URLSearchParams({ key: target.value }));
+  byId("incident").onchange = ({ target }) => go(addressOf(shown.key, DATA.incidents[target.value]));
   byId("sensors").onchange = ({ target }) => {
     const others = shown.sensors.filter((sensor) => sensor !== +target.value);
-    shown.sensors = target.checked ? [+target.value, ...others] : others;
-    look();
+    const names = (target.checked ? [+target.value, ...others] : others).map((sensor) => DATA.sensors[sensor]);
+    amend({ sensor: names.length ? names : [""] });
   };
-  byId("search").hidden = labels.length < 12;
   byId("search").oninput = ({ target }) => {
-    for (const label of labels) label.hidden = !label.textContent.toLowerCase().includes(target.value.toLowerCase());
+    for (const label of byId("sensors").children) label.hidden = !label.textContent.toLowerCase().includes(target.value.toLowerCase());
   };
+}
+
+// Shows the times that were typed, or says why it cannot.
+function showTyped() {
+  const from = parsePlace(byId("from").value, shown.view[0]);
+  const to = parsePlace(byId("to").value, from);
+  const [first, last] = extentOf(shown.key);
+  const whole = `The readings here run from ${placeText(first)} to ${placeText(last)}.`;
+  const say = (text) => (byId("problem").textContent = text);
+  const unread = [from, to].findIndex(Number.isNaN);
+  if (unread >= 0) {
+    const example = DATA.clocked ? `a time such as ${placeText(first).slice(0, 16)}` : "a row's number";
+    return say(`Cannot read "${byId(unread ? "to" : "from").value}": expected ${example}.`);
+  }
+  if (from >= to) return say(`Expected the earlier ${DATA.clocked ? "time" : "row"} first. ${whole}`);
+  if (to < first || from > last) return say(`There is nothing from ${placeText(from)} to ${placeText(to)}. ${whole}`);
+  zoomTo([Math.max(from, first), Math.min(to, last)]);
+  if (Math.max(first - from, to - last) > (last - first) / 10) say(whole);
 }
 
 function connectWindow() {
@@ -25,15 +36,11 @@ function connectWindow() {
   byId("zoom-out").onclick = () => zoom(2);
   byId("earlier").onclick = () => move(-0.5);
   byId("later").onclick = () => move(0.5);
-  byId("whole").onclick = () => look(extentOf(shown.key));
-  byId("window").oninput = () => byId("to").setCustomValidity("");
+  byId("whole").onclick = () => amend({ from: ["start"], to: ["end"] });
+  byId("window").oninput = () => (shown.typing = true);
   byId("window").onsubmit = (event) => {
     event.preventDefault();
-    const view = [byId("from"), byId("to")].map((input) => parsePlace(input.value));
-    if (view[0] < view[1]) return zoomTo(view);
-    const example = DATA.clocked ? "times such as 2024-03-01 14:30" : "row numbers";
-    byId("to").setCustomValidity(`Expected two ${example}, the earlier one first.`);
-    byId("to").reportValidity();
+    showTyped();
   };
   byId("panels").onmouseleave = () => pointAt(null);
   byId("panels").onkeydown = (event) => {
@@ -52,61 +59,22 @@ function connectWindow() {
   };
 }
 
-// Shows the key or incident that the address names, if it names one.
-function follow(hash) {
-  const [, kind, place] = hash.match(/^#(key|incident)-(\d+)$/) ?? [];
-  const incident = kind === "incident" ? DATA.incidents[place] : undefined;
-  const key = DATA.keys[incident?.key ?? (kind === "key" && place)];
-  if (!key) return false;
-  if (incident) show(key, incident);
-  else showKey(key);
-  byId("viewer").scrollIntoView();
-  byId("panels").focus({ preventScroll: true });
-  return true;
-}
-
-function connectLinks() {
-  addEventListener("hashchange", () => follow(location.hash));
-  document.addEventListener("click", ({ target }) => {
-    const link = target.closest("a") ?? (getSelection().isCollapsed && target.closest("tbody tr")?.querySelector("a"));
-    if (!link) return;
-    if (link.hash === location.hash) follow(link.hash);
-    else if (!target.closest("a")) location.hash = link.hash;
-  });
-}
-
-function connectTable(table) {
-  const headings = [...table.tHead.rows[0].cells];
-  const body = table.tBodies[0];
-  headings.forEach((heading, column) => {
-    heading.onclick = () => {
-      const [usual, other] = heading.matches(".number") ? ["descending", "ascending"] : ["ascending", "descending"];
-      const order = heading.ariaSort === usual ? other : usual;
-      for (const one of headings) one.ariaSort = one === heading ? order : null;
-      const compare = (a, b) =>
-        "order" in a.dataset ? a.dataset.order - b.dataset.order : COLLATOR.compare(a.textContent, b.textContent);
-      const sign = order === "ascending" ? 1 : -1;
-      body.append(...[...body.rows].sort((a, b) => sign * compare(a.cells[column], b.cells[column])));
-    };
-  });
-  table.parentElement.querySelector(".unfold button")?.addEventListener("click", () => {
-    const next = [...body.rows].find((row) => !row.offsetHeight);
-    table.parentElement.classList.remove("folded");
-    next.querySelector("a").focus();
-  });
-}
-
 const PRINT_WIDTH = 680; // A4, less the margins
-const COLLATOR = new Intl.Collator("en", { numeric: true });
-document.querySelectorAll("table").forEach(connectTable);
-connectChoosers();
-connectWindow();
-connectLinks();
-if (!follow(location.hash)) showKey(DATA.keys[DATA.firstKey]);
-for (const name of ["resize", "afterprint"]) {
-  addEventListener(name, () => allCharts().forEach((chart) => chart.fit(chart.holder.clientWidth)));
+
+function connectScreen() {
+  for (const name of ["resize", "afterprint"]) {
+    addEventListener(name, () => CHARTS.forEach((chart) => chart.fit(chart.holder.clientWidth)));
+  }
+  addEventListener("beforeprint", () => {
+    pointAt(null);
+    CHARTS.forEach((chart) => chart.paintNow(chart.axis === "numbers" ? PRINT_WIDTH / 2 - 20 : PRINT_WIDTH));
+  });
 }
-addEventListener("beforeprint", () => {
-  pointAt(null);
-  allCharts().forEach((chart) => chart.paintNow(PRINT_WIDTH));
-});
+
+function connectControls() {
+  connectChoosers();
+  connectWindow();
+  connectScreen();
+  connectAddress();
+  connectTables();
+}

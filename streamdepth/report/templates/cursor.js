@@ -10,14 +10,14 @@ function pointAt(x) {
   const stops = Number.isFinite(x) ? cursorStops() : [];
   const at = stops.length ? stops.reduce((a, b) => (Math.abs(b - x) < Math.abs(a - x) ? b : a)) : null;
   shown.cursor = at ?? shown.cursor;
-  return shown.panels.map(({ chart, name, points, tip, line }) => {
+  shown.pointing = at !== null;
+  return shown.panels.map(({ chart, sensor, points, tip, line }) => {
     const point = points.find((one) => one.x <= at && at <= one.end);
-    const lines = at === null ? [] : point ? describe(point) : [placeText(at), "no reading"];
+    const lines = at === null ? [] : point ? describe(point, sensor) : [placeText(at), "no reading"];
     line.hidden = at === null || !chart.view;
     if (!line.hidden) line.style.left = `${chart.pixelOf(at)}px`;
     tip.replaceChildren(...lines.map((text) => element("span", {}, text)));
-    tip.classList.toggle("left", at > (shown.view[0] + shown.view[1]) / 2);
-    return `${name}: ${lines.join("; ")}.`;
+    return `${DATA.sensors[sensor]}: ${lines.join("; ")}.`;
   });
 }
 

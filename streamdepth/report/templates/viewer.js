@@ -1,103 +1,101 @@
-// What the charts show, and the controls that change it.
+// Draws what the address asks for. `page` is defined by report.js or live.js.
 
-const SENSORS_AT_FIRST = 3;
-const shown = { key: null, incident: null, sensors: [], view: [0, 1], cursor: null, panels: [] };
+const [SENSORS_AT_FIRST, CONTEXT_AT_FIRST] = [3, 2];
+const shown = { key: null, incident: null, sensors: [], view: [0, 1], cursor: null, pointing: false, typing: false, panels: [] };
+const accountOf = (incident) => byId("accounts").children[incident.place].content;
 
-for (const [code, key] of Object.entries(DATA.keys)) Object.assign(key, { code, incidents: [] });
-DATA.incidents.forEach((incident, place) => {
-  DATA.keys[incident.key]?.incidents.push(Object.assign(incident, { place }));
-});
+let turns = Promise.resolve();
 
-const accountOf = (incident) => byId(`account-${incident.place}`).content;
-
-function show(key, incident, sensors) {
-  const first = DATA.sensors.slice(0, SENSORS_AT_FIRST).map((_, sensor) => sensor);
-  const wanted = [sensors, incident?.sensors, key.sensors, first].find((some) => some?.length);
-  Object.assign(shown, { key, incident, sensors: [...wanted], cursor: null });
-  const whole = element("h3", {}, key.name ? nameOf(key.name) : "", key.name ? ": the whole run" : "The whole run");
-  byId("subject").replaceChildren(incident ? accountOf(incident).cloneNode(true) : whole);
-  byId("depth-key")?.replaceChildren(...(key.name ? [" on ", nameOf(key.name)] : []));
-  byId("key").value = key.code;
-  const options = [...key.incidents].sort((a, b) => a.number - b.number).map((one) => {
-    const text = `${accountOf(one).querySelector("h3").textContent}${one.standsOut ? "" : " (stray)"}`;
-    return new Option(text, one.place);
-  });
-  byId("incident").replaceChildren(new Option("None: the whole run", ""), ...options);
-  byId("incident").value = incident?.place ?? "";
-  for (const row of document.querySelectorAll("tbody tr")) {
-    row.ariaCurrent = [`#key-${key.code}`, `#incident-${incident?.place}`].includes(row.querySelector("a").hash);
-  }
-  for (const input of byId("sensors").querySelectorAll("input")) input.checked = wanted.includes(+input.value);
-  const margin = incident ? Math.max(2 * stepOf(key), (incident.view[1] - incident.view[0]) / 100) : 0;
-  return look(incident ? [incident.view[0] - margin, incident.view[1] + margin] : extentOf(key));
-}
-
-function showKey(key) {
-  return show(key, key.incidents.find((one) => one.standsOut));
-}
-
-const runChart = new Chart(byId("run"), RUN_LAYERS, { zoom: zoomTo, tap: showNearest });
-const depthChart = byId("depth-chart") && new Chart(byId("depth-chart"), DEPTH_LAYERS);
-const allCharts = () => [runChart, ...shown.panels.map(({ chart }) => chart), ...(depthChart ? [depthChart] : [])];
-
-function showNearest(x) {
-  const distance = ({ span, standsOut }) => Math.max(span[0] - x, x - span[1], 0) * (standsOut ? 1 : 3);
-  const [nearest] = [...shown.key.incidents].sort((a, b) => distance(a) - distance(b));
-  if (nearest) show(shown.key, nearest);
-}
-
-let looking = Promise.resolve();
-
-// Draws `view`. Looks take turns, and each draws the latest state.
-function look(view = shown.view) {
-  shown.view = view;
+// Drawing takes several steps, and must see the same data throughout.
+function inTurn(task) {
   byId("viewer").ariaBusy = true;
-  const mine = (looking = looking.then(async () => {
-    if (mine === looking) await draw({ ...shown }).catch(reportError);
-    if (mine === looking) byId("viewer").ariaBusy = false;
+  const mine = (turns = turns.then(async () => {
+    await task().catch(reportError);
+    if (mine === turns) byId("viewer").ariaBusy = false;
   }));
+  return mine;
+}
+
+// Fills in a list only if it has changed, since that closes it under the reader's hand.
+function fill(holder, items, make) {
+  const content = JSON.stringify(items);
+  if (holder.content !== content) holder.replaceChildren(...items.map(make));
+  holder.content = content;
+}
+
+function showChoosers({ key, incident, sensors }) {
+  const names = [...new Set([key.name, ...page.keyNames()])].sort(COLLATOR.compare);
+  fill(byId("key"), names, (name) => new Option(name || "(no key)", name));
+  const titleOf = (one) => accountOf(one).querySelector("h3").textContent + (standsOut(one) ? "" : " (stray)");
+  const incidents = [...key.incidents].sort((a, b) => a.number - b.number).map((one) => [titleOf(one), one.place]);
+  fill(byId("incident"), [[`None: ${page.everything}`, ""], ...incidents], (option) => new Option(...option));
+  for (const [id, value, needed] of [["key", key.name, names.join("")], ["incident", String(incident?.place ?? ""), incidents.length]]) {
+    if (byId(id).value !== value) byId(id).value = value;
+    byId(id).parentElement.hidden = !needed;
+  }
+  fill(byId("sensors"), DATA.sensors, (name, value) => element("label", {}, element("input", { type: "checkbox", value }), nameOf(name)));
+  for (const input of byId("sensors").querySelectorAll("input")) input.checked = sensors.includes(+input.value);
+  byId("search").hidden = DATA.sensors.length < 12;
+}
+
+async function showAddress() {
+  const { missing, ...wanted } = readAddress(currentAddress());
+  const { key, incident, view } = wanted;
+  const same = key.name === shown.key?.name && incident?.number === shown.incident?.number;
+  Object.assign(shown, wanted, same ? {} : { cursor: null, pointing: false });
+  byId("missing").textContent = missing;
+  const whole = element("h3", {}, ...(key.name ? [nameOf(key.name), `: ${page.everything}`] : [page.everything.replace("t", "T")]));
+  byId("subject").replaceChildren(incident ? accountOf(incident).cloneNode(true) : whole);
+  showChoosers(shown);
+  markRows(shown);
+  for (const kind of ["warmUps", "maintenance", "gaps"]) byId(`legend-${kind}`).hidden = !key[kind].length;
+  if (!shown.typing) [byId("from").value, byId("to").value] = view.map((x) => placeText(rounded(x)));
+  await drawPanels(shown);
 }
 
 async function pointsFor(key, sensor, view, incident) {
   const series = await seriesOf(sensor);
   const most = Math.max(byId("panels").clientWidth, 700);
-  return pointsOf(key, series, view, most, await rangeReader(series, sensor, incident));
+  return pointsOf(key, series, view, most, await rangeReader(series, sensor, key, incident));
 }
 
 function addPanel() {
   const [heading, holder, tip] = [element("h4"), element("div", { className: "chart" }), element("p", { className: "tip" })];
   const line = element("div", { className: "cursor", hidden: true });
-  const frame = element("div", { className: "panel" }, heading, element("div", {}, holder, line, tip));
+  const frame = element("div", { className: "panel" }, element("header", {}, heading, tip), element("div", {}, holder, line));
   byId("panels").append(frame);
   shown.panels.push({ frame, heading, tip, line, chart: new Chart(holder, SENSOR_LAYERS, { zoom: zoomTo, point: pointAt, tap: pointAt }) });
 }
 
-let depthDrawnFor;
-
-async function draw({ key, view, incident, sensors, panels }) {
-  const allPoints = await Promise.all(sensors.map((sensor) => pointsFor(key, sensor, view, incident)));
-  while (panels.length < sensors.length) addPanel();
-  for (const { chart, frame } of panels.splice(sensors.length)) {
-    chart.view.remove();
+function removePanels(first) {
+  for (const { chart, frame } of shown.panels.splice(first)) {
+    chart.remove();
     frame.remove();
   }
-  drawRun(runChart, key, view);
+}
+
+async function drawPanels({ key, view, incident, sensors, panels }) {
+  const allPoints = await Promise.all(sensors.map((sensor) => pointsFor(key, sensor, view, incident)));
+  const sameAxis = panels.every(({ chart }) => (chart.axis === "time") === DATA.clocked);
+  removePanels(sameAxis ? sensors.length : 0);
+  while (panels.length < sensors.length) addPanel();
   panels.forEach((panel, place) => {
-    const points = allPoints[place].filter((point) => point.end >= view[0] && point.x <= view[1]);
-    Object.assign(panel, { name: DATA.sensors[sensors[place]], points });
-    const partner = DATA.sensors[incident?.ranges[sensors[place]]?.partner];
-    const note = !points.length ? ["has no reading here"] : partner === undefined ? [] : ["expected from ", nameOf(partner)];
-    panel.heading.replaceChildren(nameOf(panel.name), " ", element("span", { className: "note" }, ...note));
-    drawSensor(panel.chart, sensors[place], key, allPoints[place], view, incident);
+    const [sensor, points] = [sensors[place], allPoints[place].filter((point) => overlaps([point.x, point.end], view))];
+    Object.assign(panel, { sensor, points });
+    const partner = DATA.sensors[incident?.ranges[sensor]?.partner];
+    const role = DATA.context.includes(sensor) ? ["context"] : partner === undefined ? [] : ["expected from ", nameOf(partner)];
+    const note = element("span", { className: "note" }, ...(points.length ? role : ["has no reading here"]));
+    panel.heading.replaceChildren(nameOf(DATA.sensors[sensor]), " ", note);
+    panel.frame.classList.toggle("states", DATA.stateSensors.includes(sensor));
+    drawSensor(panel.chart, sensor, key, allPoints[place], view, incident);
   });
-  pointAt(null);
-  const unit = DATA.clocked && stepOf(key) >= 1000 ? 1000 : 1;
-  [byId("from").value, byId("to").value] = view.map((x) => placeText(Math.round(x / unit) * unit));
-  byId("to").setCustomValidity("");
   byId("resolution").textContent = resolutionText(panels.flatMap(({ points }) => points).reduce((most, { size }) => Math.max(most, size), 0));
-  if (depthChart && depthDrawnFor !== key) drawDepth(depthChart, (depthDrawnFor = key), await pointsFor(key, "depth", extentOf(key)));
-  for (const chart of allCharts()) if (!chart.view) await chart.attach();
-  await Promise.all(allCharts().map(({ view }) => view.ready));
+}
+
+async function paint() {
+  for (const chart of CHARTS) if (!chart.view) await chart.attach();
+  await Promise.all([...CHARTS].map(({ view }) => view.ready));
+  pointAt(shown.pointing && overlaps([shown.cursor, shown.cursor], shown.view) ? shown.cursor : null);
 }
 
 function resolutionText(widest) {
@@ -109,12 +107,18 @@ function resolutionText(widest) {
   return `A point spans the lowest and highest of up to ${numberText(widest)} rows. ${limit}`;
 }
 
+function rounded(x) {
+  const unit = DATA.clocked && stepOf(shown.key) >= 1000 ? 1000 : 1;
+  return Math.round(x / unit) * unit;
+}
+
 // Shows `view`, moved into the run and no narrower than a few rows.
 function zoomTo([from, to]) {
   const [first, last] = extentOf(shown.key);
   const width = Math.min(Math.max(to - from, 2 * stepOf(shown.key)), last - first);
   const start = Math.min(Math.max((from + to - width) / 2, first), last - width);
-  return look([start, start + width]);
+  const [early, late] = [start, start + width].map((x) => [addressText(rounded(x))]);
+  return amend({ from: early, to: late });
 }
 
 function zoom(factor) {

@@ -17,11 +17,24 @@ function placeText(x) {
   return DATA.clocked ? new Date(x).toISOString().slice(0, -1).replace("T", " ").replace(".000", "") : String(x);
 }
 
-function parsePlace(text) {
-  if (!DATA.clocked) return Number(text.replaceAll(",", ""));
-  const [, day, time] = text.trim().match(/^(\d{4}-\d\d-\d\d)(?:[ T]([\d:.]+))?$/) ?? [];
-  return day ? Date.parse(`${day}T${time ?? "00:00"}Z`) : NaN;
+const DATE = /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T,]+|$)/i;
+const TIME = /^(\d\d?)(?::(\d\d?)(?::(\d\d?(?:\.\d+)?))?)? ?([ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d)?$/i;
+
+// NaN if it cannot be read. A time without a date is on the day of `near`.
+function parsePlace(text, near) {
+  if (!DATA.clocked) return text.trim() ? Number(text.replace(/^ *row|,/gi, "")) : NaN;
+  const [date = "", year, month, day] = text.trim().match(DATE) ?? [];
+  const time = (text.trim().slice(date.length) || (date && "0")).match(TIME);
+  if (!time) return NaN;
+  const midnight = date ? Date.UTC(year, month - 1, day) : Math.floor(near / DAY) * DAY;
+  const [, hour, minute = 0, second = 0, half] = time;
+  const hours = half ? (hour % 12) + 12 * /p/i.test(half) : +hour;
+  const noSuchDay = date && (new Date(midnight).getUTCDate() !== +day || new Date(midnight).getUTCMonth() !== month - 1);
+  if (noSuchDay || hour > 24 || minute > 59 || second >= 61) return NaN;
+  return midnight + Math.round(((hours * 60 + +minute) * 60 + +second) * 1000);
 }
+
+const stateText = (state) => DATA.states[state] ?? DATA.states.at(-1);
 
 function numberText(value, digits = 15) {
   if (value && (Math.abs(value) >= 1e15 || Math.abs(value) < 1e-6)) return value.toExponential(3);
@@ -29,11 +42,12 @@ function numberText(value, digits = 15) {
 }
 
 // Where a point is, what was read there, and what was normal, a line each.
-function describe(point) {
-  const row = `row ${numberText(point.row)}`;
-  const reading = [...new Set([point.low, point.high])].map((value) => numberText(value)).join(" to ");
+function describe(point, sensor) {
+  const row = Number.isNaN(point.row) ? "" : `row ${numberText(point.row)}`;
+  const [text, joint] = DATA.stateSensors.includes(sensor) ? [stateText, " and "] : [numberText, " to "];
+  const reading = [...new Set([point.low, point.high])].map((value) => text(value)).join(joint);
   const lines = [
-    DATA.clocked ? `${placeText(point.x)} (${row})` : row,
+    DATA.clocked ? placeText(point.x) + (row && ` (${row})`) : row || placeText(point.x),
     point.size > 1 ? `${reading}, over ${numberText(point.size)} rows` : reading,
   ];
   const size = Math.max(Math.abs(point.floor), Math.abs(point.ceiling));

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from streamdepth.report.figures import canvas
-from streamdepth.report.figures.canvas import ALERT, LITERAL, MUTED, NORMAL, THRESHOLD
-from streamdepth.report.figures.geometry import Array
+from streamdepth.plots import canvas
+from streamdepth.plots.canvas import ALERT, LITERAL, MUTED, NORMAL, THRESHOLD
+from streamdepth.report.geometry import Array
 from streamdepth.report.wording import label
 from streamdepth.results import Verdicts
 

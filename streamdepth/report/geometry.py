@@ -13,10 +13,11 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from streamdepth import depth
-from streamdepth.report.figures.canvas import LARGEST
+from streamdepth.report.bins import LARGEST
 
 Array = NDArray[np.float64]
 
+LEVELS = (0.01, 0.05, 0.15, 0.3)  # the depths of the regions
 MIN_ROWS = 5
 # With fewer rows a column, the search finds a direction in which any point is outlying.
 ROWS_PER_COLUMN = 5
@@ -36,6 +37,11 @@ class Projection:
     normal: Array
     position: float
     weights: dict[Hashable, float]
+
+    @property
+    def outline(self) -> Array:
+        """Evenly spaced ranks of the normal rows, which keep their shape and both extremes."""
+        return np.quantile(self.normal, np.linspace(0, 1, 101), method="nearest")
 
 
 def project(point: Array, data: Array, names: Sequence[Hashable]) -> Projection | None:
@@ -77,11 +83,16 @@ def angles_between(projections: Sequence[Projection]) -> tuple[Array, list[int]]
     return degrees, leaves_list(tree).tolist()
 
 
-def regions(data: Array, levels: Sequence[float]) -> list[Array]:
+def complete_rows(rows: Array) -> Array:
+    """Those that can be drawn as points."""
+    return rows[np.isfinite(rows).all(axis=1)].clip(-LARGEST, LARGEST)
+
+
+def regions(data: Array) -> list[Array]:
     """The halfspace regions of finite, planar data, whatever its units."""
     centre, scale = _centre_and_scale(data)
     standard = _standardise(data, centre, scale)
-    return [depth.halfspace_region(standard, level) * scale + centre for level in levels]
+    return [depth.halfspace_region(standard, level) * scale + centre for level in LEVELS]
 
 
 def _centre_and_scale(data: Array) -> tuple[Array, Array]:

@@ -9,10 +9,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from streamdepth.report.figures.canvas import ALERT, LARGEST, LITERAL, MUTED, NORMAL, new_figure
-from streamdepth.report.figures.geometry import MIN_ROWS, Array, Projection, angles_between, regions
+from streamdepth.plots.canvas import ALERT, LITERAL, MUTED, NORMAL, new_figure
+from streamdepth.report.geometry import (
+    LEVELS,
+    MIN_ROWS,
+    Array,
+    Projection,
+    angles_between,
+    complete_rows,
+    regions,
+)
 
-LEVELS = (0.01, 0.05, 0.15, 0.3)
 MAX_DOTS = 500
 MAX_LABELS = 40
 WIDTH = 6.4
@@ -20,18 +27,14 @@ WIDTH = 6.4
 _VISIBLE_SHARE = 0.03
 
 
-def directions_figure(
-    projections: Sequence[Projection], labels: Sequence[str], width: float = WIDTH
-) -> Figure:
+def directions_figure(projections: Sequence[Projection], labels: Sequence[str]) -> Figure:
     """One line an anomaly: the normal rows and the anomaly, along its optimising direction."""
-    figure = new_figure(width, 1.2 + 0.2 * np.clip(len(projections), 4, MAX_LABELS))
+    figure = new_figure(WIDTH, 1.2 + 0.2 * np.clip(len(projections), 4, MAX_LABELS))
     axes = figure.subplots()
     lines = np.arange(len(projections))
-    # Evenly spaced ranks keep the shape and both extremes of each projection.
-    ranks = np.linspace(0, 1, 101)
-    dots = np.array([np.quantile(one.normal, ranks, method="nearest") for one in projections])
+    dots = np.array([one.outline for one in projections])
     positions = [one.position for one in projections]
-    axes.plot(dots.ravel(), lines.repeat(len(ranks)), "|", ms=6, c=NORMAL, alpha=0.4)
+    axes.plot(dots.ravel(), lines.repeat(dots.shape[1]), "|", ms=6, c=NORMAL, alpha=0.4)
     axes.plot(positions, lines, "o", ms=5, c=ALERT)
     if max(np.abs(dots).max(), *positions) > 100:
         axes.set_xscale("symlog", linthresh=10, linscale=1.5)
@@ -48,11 +51,10 @@ def angles_figure(
     projections: Sequence[Projection],
     labels: Sequence[str],
     tags: Sequence[str],
-    width: float = WIDTH,
 ) -> Figure:
     """The angles between optimising directions; `tags` are short forms of `labels`."""
     degrees, order = angles_between(projections)
-    figure = new_figure(width, 1.2 + 0.2 * np.clip(len(projections), 10, 20))
+    figure = new_figure(WIDTH, 1.2 + 0.2 * np.clip(len(projections), 10, 20))
     axes = figure.subplots()
     cells = np.arange(len(projections) + 1) - 0.5
     mesh = axes.pcolormesh(cells, cells, degrees[np.ix_(order, order)], cmap="RdGy")
@@ -67,11 +69,9 @@ def angles_figure(
 
 def draw_regions(axes: Axes, points: Array, data: Array, names: Sequence[str]) -> None:
     """Halfspace regions of two columns of normal rows, with the anomalies on top."""
-    points, data = (
-        rows[np.isfinite(rows).all(axis=1)].clip(-LARGEST, LARGEST) for rows in (points, data)
-    )
+    points, data = complete_rows(points), complete_rows(data)
     if len(data) >= MIN_ROWS:
-        for region in regions(data, LEVELS):
+        for region in regions(data):
             axes.fill(*region.T, fc=(NORMAL, 0.13), ec=(NORMAL, 0.8), lw=0.7)
     shown = data[:: len(data) // (MAX_DOTS + 1) + 1]
     axes.plot(*shown.T, ".", ms=2, c=MUTED, alpha=0.6, label="normal")

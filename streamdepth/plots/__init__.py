@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamdepth.errors import InputError, LimitError
-from streamdepth.report.figures import canvas, depth_charts, geometry
-from streamdepth.report.figures.geometry import MIN_ROWS, Array, Projection
-from streamdepth.report.figures.timeline import timeline_figure
+from streamdepth.plots import canvas, depth_charts
+from streamdepth.plots.depth_over_time import timeline_figure
+from streamdepth.report import geometry
+from streamdepth.report.geometry import MIN_ROWS, Array, Projection
 from streamdepth.report.wording import distinct_labels
 
 if TYPE_CHECKING:

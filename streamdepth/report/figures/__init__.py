@@ -1,1 +1,0 @@
-"""Depth's own pictures, drawn with Matplotlib for the report and for `streamdepth.plots`."""

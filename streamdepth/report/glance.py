@@ -1,0 +1,64 @@
+"""What the live page needs of a service's models. It is copied on the scoring thread, quickly."""
+
+from collections.abc import Hashable, Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from streamdepth.fleet.keyed import KeyedMonitor
+from streamdepth.incidents.events import IncidentEvent
+from streamdepth.report.wording import LONGEST_NAME, label
+
+Fleets = Mapping[int, KeyedMonitor]  # by partition
+
+
+class KeyGlance(NamedTuple):
+    key: Hashable
+    openings: tuple[IncidentEvent, ...]
+    rows_until_warm: int
+    latest: datetime | None
+    in_maintenance: bool
+    away: bool
+
+
+class Glance(NamedTuple):
+    """All keys, and the latest rows of the one that is `chosen`, if the service has it."""
+
+    keys: list[KeyGlance]
+    chosen: KeyGlance | None = None
+    recent: Any = None
+    context: tuple[Hashable, ...] = ()
+
+
+def glance(fleets: Fleets, wanted: str | None) -> Glance:
+    """With no key `wanted`, it chooses one that has an incident, or else one that is warm."""
+    found = [(_key_glance(fleet, key), fleet[key]) for fleet in fleets.values() for key in fleet]
+    keys = [seen for seen, _ in found]
+    if wanted is not None:
+        found = [pair for pair in found if _answers_to(pair[0].key, wanted)]
+    if not found:
+        return Glance(keys)
+    chosen, monitor = min(found, key=lambda pair: _urgency(pair[0]))
+    recent = monitor.recent() if hasattr(monitor, "recent") else None
+    return Glance(keys, chosen, recent, tuple(getattr(monitor, "context_features", ())))
+
+
+def _key_glance(fleet: KeyedMonitor, key: Hashable) -> KeyGlance:
+    monitor = fleet[key]
+    latest = getattr(monitor, "latest_time", None)
+    paused = latest is not None and monitor.in_maintenance(latest)
+    away = hasattr(fleet, "presence") and fleet.presence(key) != "present"
+    return KeyGlance(key, monitor.open_incidents, monitor.rows_until_warm, latest, paused, away)
+
+
+def _answers_to(key: Hashable, wanted: str) -> bool:
+    """A page and a metric's label shorten a name in different ways."""
+    name = str(key)
+    if len(name) <= LONGEST_NAME and name.isprintable():
+        return name == wanted
+    return wanted in (name, name[:LONGEST_NAME], label(name, LONGEST_NAME))
+
+
+def _urgency(seen: KeyGlance) -> tuple[Any, ...]:
+    critical = any(event.severity == "critical" for event in seen.openings)
+    name = str(seen.key)
+    return not critical, not seen.openings, seen.away, seen.rows_until_warm > 0, len(name), name

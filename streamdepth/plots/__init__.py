@@ -1,4 +1,4 @@
-"""Depth's pictures as Matplotlib figures. They need the extra `streamdepth[report]`."""
+"""A monitor's results and depth's pictures as Matplotlib figures. They need the extra `streamdepth[report]`."""
 
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -6,21 +6,87 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from streamdepth.batch import Batch
 from streamdepth.errors import InputError, LimitError
+from streamdepth.incidents.log import IncidentLog
+from streamdepth.incidents.ranking import flattened
+from streamdepth.monitor.times import read_times
 from streamdepth.plots import canvas, depth_charts
+from streamdepth.plots.against_band import sensor_figure
 from streamdepth.plots.depth_over_time import timeline_figure
 from streamdepth.report import geometry
+from streamdepth.report.bins import single_rows
 from streamdepth.report.geometry import MIN_ROWS, Array, Projection
 from streamdepth.report.wording import distinct_labels
+from streamdepth.wording import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from streamdepth.results import Verdicts
 
-__all__ = ["angles", "contours", "directions", "timeline"]
+__all__ = ["angles", "contours", "directions", "sensor", "timeline"]
 
 _MAX_POINTS = 500
+
+
+def sensor(
+    verdicts: "Verdicts",
+    X: Any,
+    feature: Hashable,
+    *,
+    times: Any = None,
+    keys: Sequence[Hashable] | None = None,
+    key: Hashable = None,
+) -> "Figure":
+    """One feature's readings against its normal range, with the incidents shaded and numbered.
+
+    A long run is thinned to bins that keep their lowest and highest reading.
+
+    Parameters
+    ----------
+    verdicts, X
+        What `observe_many(X, t, bands=True)` returned, and the table that it was given.
+    feature
+        A column's name in a data frame, or its position in an array.
+    times
+        One datetime or Unix time a row. By default a pandas `DatetimeIndex`, or else row numbers.
+    keys, key
+        For a fleet: each row's key, and the one to draw.
+    """
+    if (bands := getattr(verdicts, "bands", None)) is None:
+        raise InputError("sensor: found no bands, expected the result of observe_many(bands=True)")
+    if np.shape(X) != bands.shape[:2] or not len(bands):
+        raise InputError(f"sensor: found X of shape {np.shape(X)}, expected {bands.shape[:2]}")
+    names = list(getattr(X, "columns", range(bands.shape[1])))
+    if feature not in names:
+        raise InputError(f"sensor: found the feature {feature!r}, expected one of {listed(names)}")
+    column = names.index(feature)
+    try:
+        values = np.asarray(
+            X[feature] if hasattr(X, "columns") else np.asarray(X)[:, column], float
+        )
+    except (TypeError, ValueError):
+        raise InputError(f"sensor: found text in {feature!r}, expected numbers") from None
+    keys = None if keys is None else list(keys)
+    rows = np.flatnonzero([key is None] * len(bands) if keys is None else [k == key for k in keys])
+    if not len(rows) or (keys and len(keys) != len(bands)):
+        raise InputError(f"sensor: found key={key!r}, expected one of `keys`, which has one a row")
+    if times is None and getattr(getattr(getattr(X, "index", 0), "dtype", 0), "kind", "") == "M":
+        times = X.index
+    clock, offsets = read_times(times, len(bands))
+
+    log = IncidentLog()
+    log.add(0, Batch([feature], values[:, None], keys, clock=clock, utc_offsets=offsets), verdicts)
+    incidents = [one for one in flattened(log.findings()) if one.key == key]
+    bins = single_rows(
+        values[rows, None],
+        bands[rows, column, None],
+        row=rows,
+        time=np.nan if clock is None else clock[rows],
+        abnormal=verdicts.anomaly[rows],
+    )
+    return sensor_figure(bins, feature, incidents)
 
 
 def timeline(verdicts: "Verdicts", *, times: Sequence[Any] | None = None) -> "Figure":

@@ -15,6 +15,7 @@ except ModuleNotFoundError:
     ) from None
 
 ALERT = "#c62828"
+BAND = "#2e9e5b"
 NORMAL = "#2b5d8c"
 THRESHOLD = "#b36b00"
 MUTED = "#667080"

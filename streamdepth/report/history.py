@@ -10,7 +10,7 @@ from streamdepth.incidents.incident import Incident
 from streamdepth.incidents.log import IncidentLog
 from streamdepth.incidents.ranking import flattened, standing
 from streamdepth.report.bins import Array, Bins, joined, single_rows
-from streamdepth.report.keys import MAINTENANCE, NO_KEY, KeyCounts, skipped_for
+from streamdepth.report.keys import NO_KEY, KeyCounts
 from streamdepth.report.states import States
 from streamdepth.results import Verdicts
 
@@ -37,7 +37,8 @@ class History:
         """Count the rows, and take in those that were learned or were in maintenance."""
         codes = self.keys.add(batch, verdicts)
         paused = np.zeros(len(codes), bool)
-        paused[[at for at, why in skipped_for(batch, verdicts).items() if why == MAINTENANCE]] = 1
+        for position, details in verdicts.details.items():
+            paused[position] = details.get("reason") == "maintenance"
         rows = np.flatnonzero(((verdicts.status != "skipped") | paused) & (codes != NO_KEY))
         if not len(rows):
             return

@@ -1,6 +1,5 @@
 """A small number for each key, and how many of its rows were checked."""
 
-from collections import Counter
 from collections.abc import Hashable
 
 import numpy as np
@@ -12,28 +11,17 @@ from streamdepth.results import Verdicts
 # The model limits the keys that have readings. Nothing else limits those that never have one.
 MAX_BLANK_KEYS = 10_000
 NO_KEY = -1
-MAINTENANCE = "maintenance"
-_MOST_REASONS = 20
-
-
-def skipped_for(batch: Batch, verdicts: Verdicts) -> dict[int, str]:
-    """By position, the reason for each readable row that was skipped with one."""
-    skipped = np.flatnonzero(verdicts.status == "skipped").tolist()
-    reasons = {at: verdicts.details.get(at, {}).get("reason") for at in skipped}
-    return {at: reason for at, reason in reasons.items() if reason and at not in batch.problems}
 
 
 class KeyCounts:
     """An input without keys has the one key None.
 
     `counts` has a column for each code: its rows, and those scored, warming and flagged.
-    `skipped` counts the rows of all keys by `skipped_for`.
     """
 
     def __init__(self) -> None:
         self.codes: dict[Hashable, int] = {}
         self.counts = np.zeros((4, 0), np.int64)
-        self.skipped: Counter[str] = Counter()
 
     def code(self, key: Hashable) -> int:
         if key not in self.codes:
@@ -57,9 +45,6 @@ class KeyCounts:
         counted = (known, status == "ok", status == "warming", verdicts.anomaly)
         for counts, which in zip(self.counts, counted, strict=True):
             np.add.at(counts, codes[which], 1)
-        for reason in skipped_for(batch, verdicts).values():
-            has_room = reason in self.skipped or len(self.skipped) < _MOST_REASONS
-            self.skipped[reason if has_room else "other reasons"] += 1
         return codes
 
     def _grow(self) -> None:

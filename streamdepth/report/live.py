@@ -75,7 +75,7 @@ class Situation:
     def __init__(self, seen: Glance, find: str) -> None:
         self.keyed = any(one.key is not None for one in seen.keys)
         statuses = [KeyStatus(one, list(map(Incident.of, one.openings))) for one in seen.keys]
-        newest = max(statuses, key=lambda one: (one.latest and one.latest.instant) or 0, default=None)
+        newest = max(statuses, key=_heard, default=None)
         self.now = newest and newest.latest
         self.utc = newest and newest.seen.latest and newest.seen.latest.utcoffset() == timedelta()
         for status in statuses:
@@ -98,6 +98,10 @@ class Situation:
             chosen = next(one for one in statuses if one.seen is seen.chosen)
             self.charts = _charts(seen, chosen.incidents)
             self.names += [chosen.seen.key, *self.charts.sensors]
+
+
+def _heard(status: KeyStatus) -> float:
+    return (status.latest and status.latest.instant) or 0
 
 
 def _place_in_table(status: KeyStatus) -> tuple[Any, ...]:

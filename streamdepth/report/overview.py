@@ -52,7 +52,7 @@ class Overview:
         self.monitors, self.log = monitors_of(model), summary.incidents
         self.keyed = None not in self.monitors
         self.clocked = self.bins is not None and self.bins.clocked
-        self.skipped = history.keys.skipped
+        self.skipped = +summary.skipped
         self.context = {
             name for one in self.monitors.values() for name in getattr(one, "context_features", ())
         }

@@ -27,7 +27,6 @@ class Summary:
         self.skipped: Counter[str] = Counter()
         self.lost: dict[str, int] = {}
         self.first_problem: str | None = None
-        self.lost: dict[str, int] = {}  # readings that never became rows, by a phrase that says why
         self.notes: list[str] = []
         self.columns = ColumnUsage()
         self.incidents = IncidentLog()

@@ -1,4 +1,4 @@
-"""The four pictures for notebooks, by what their figures hold."""
+"""The pictures for notebooks, by what their figures hold."""
 
 import io
 import subprocess
@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from streamdepth import DepthMonitor, StreamDepthError, depth, plots
-from tests.report.pages import readings
+from streamdepth import DepthMonitor, KeyedMonitor, SeriesMonitor, StreamDepthError, depth, plots
+from tests.report.pages import at, daily, readings
 
 DATA = readings(200)
 POINTS = pd.DataFrame([[9, 0, 0], [0, 0, 20], [12, 0, 0], [-10, 0, 0]], columns=DATA.columns)
@@ -28,6 +28,47 @@ def degrees(figure):
     """The heatmap, in the order of the points."""
     order = np.argsort(row_labels(figure))
     return figure.axes[0].collections[0].get_array()[np.ix_(order, order)]
+
+
+def faulty_plant(days=20):
+    frame = daily(days).set_index("time")
+    frame.iloc[2400:2430, 1] += 9
+    return frame
+
+
+def days(row):
+    return at(row).timestamp() / 86_400
+
+
+def test_a_sensor_is_drawn_against_its_band_with_its_incident():
+    frame = faulty_plant()
+    verdicts = SeriesMonitor().observe_many(frame, frame.index, bands=True)
+    figure = plots.sensor(verdicts, frame, "heat")
+    np.testing.assert_allclose(line(figure, "reading")[[0, -1], 0], [days(0), days(2879)])
+    np.testing.assert_array_equal(line(figure, "reading")[:, 1], frame.heat)
+    np.testing.assert_array_equal(line(figure, "expected")[:, 1], verdicts.bands[:, 1, 1])
+    assert not np.isnan(line(figure, "outside it")[2402:2430, 1]).any()
+    axes = figure.axes[0]
+    assert f"#{verdicts.episode[2410]}" in [text.get_text() for text in axes.texts]
+    assert pytest.approx(days(2400), abs=0.03) in [patch.get_x() for patch in axes.patches]
+    assert figure._repr_png_().startswith(b"\x89PNG")
+
+    by_row = plots.sensor(verdicts, frame.to_numpy(), 1).axes[0]
+    assert pytest.approx(2400, abs=4) in [patch.get_x() for patch in by_row.patches]
+    with pytest.raises(StreamDepthError, match="expected one of flow, heat and hum"):
+        plots.sensor(verdicts, frame, "Heat")
+
+
+def test_one_key_of_a_long_run_keeps_its_peak_and_its_gap():
+    frame = faulty_plant(40).drop(index=[at(row) for row in range(3000, 3200)])
+    both = pd.concat([frame.assign(unit="a"), (frame + 100).assign(unit="b")])
+    both = both.sort_index(kind="stable")
+    keys = both.pop("unit")
+    verdicts = KeyedMonitor(SeriesMonitor()).observe_many(keys, both, both.index, bands=True)
+    axes = plots.sensor(verdicts, both, "heat", keys=keys, key="a").axes[0]
+    (reading,) = [one for one in axes.collections if one.get_label() == "reading"]
+    assert len(reading.get_paths()) == 2
+    assert max(path.vertices[:, 1].max() for path in reading.get_paths()) == frame.heat.max()
 
 
 def test_timeline_shows_each_depth_threshold_and_alert():
@@ -100,6 +141,7 @@ def test_gaps_constant_columns_and_dollar_signs_are_drawn(plot):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda: plots.sensor(DepthMonitor().observe_many(DATA), DATA, "hum"), "bands=True"),
         (lambda: plots.timeline([0.5]), "found list, expected the Verdicts"),
         (lambda: plots.timeline(DepthMonitor().observe_many(DATA), times=[1]), "found 1 times"),
         (lambda: plots.directions([], DATA), "found no points"),

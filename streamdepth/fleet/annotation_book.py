@@ -7,7 +7,7 @@ from streamdepth.incidents.annotations import Annotation, AnnotationKind
 from streamdepth.monitor.stage import Stage, State
 
 NO_KEY, TOO_OLD = "matches no key", "is too old to matter"
-MAX_CACHED_KEYS = 100_000
+MAX_CACHED_KEYS = 20_000
 
 
 class AnnotationBook(Stage):
@@ -17,7 +17,7 @@ class AnnotationBook(Stage):
         self._by_key: dict[str, list[Annotation]] = {}  # those for one key, by its printed name
         self._for_many: list[Annotation] = []
         self._numbers: dict[Annotation, int] = {}  # the order in which they were given
-        self._retirements: dict[Hashable, list[Annotation]] = {}  # a cache, as each row asks
+        self._matches: dict[Hashable, list[Annotation]] = {}  # a cache
 
     def __iter__(self) -> Iterator[Annotation]:
         return iter(self._problems)
@@ -29,7 +29,7 @@ class AnnotationBook(Stage):
         key = annotation.key
         self._problems[annotation], self._numbers[annotation] = problem, len(self._numbers)
         self.has_retirements |= annotation.kind == "retired"
-        self._retirements.clear()
+        self._matches.clear()
         if key is None or (isinstance(key, str) and "*" in key):
             self._for_many.append(annotation)
         else:
@@ -43,10 +43,13 @@ class AnnotationBook(Stage):
         return {annotation: why for annotation, why in self._problems.items() if why}
 
     def of_key(self, key: Hashable) -> list[Annotation]:
-        candidates = [*self._by_key.get(str(key), ()), *self._for_many]
-        return sorted(
-            (one for one in candidates if one.matches(key)), key=self._numbers.__getitem__
-        )
+        if key not in self._matches:
+            if len(self._matches) > MAX_CACHED_KEYS:
+                self._matches.clear()
+            candidates = [*self._by_key.get(str(key), ()), *self._for_many]
+            matches = (annotation for annotation in candidates if annotation.matches(key))
+            self._matches[key] = sorted(matches, key=self._numbers.__getitem__)
+        return self._matches[key]
 
     def apply(self, annotation: Annotation, monitor: TimedMonitor, over: bool = False) -> None:
         """Give it to a matching key's monitor. It is `over` if it ended before that saw a row."""
@@ -71,15 +74,12 @@ class AnnotationBook(Stage):
         periods = (annotation.period(utc_offset) for annotation in whole)
         return any(first <= end and start < last for first, last in periods)
 
+    def may_retire(self, key: Hashable) -> bool:
+        return any(annotation.kind == "retired" for annotation in self.of_key(key))
+
     def retires(self, key: Hashable, local: float, utc_offset: float) -> bool:
         """Whether the key is retired at this time. Only a later `replaced` ends that."""
-        if (changes := self._retirements.get(key)) is None:
-            if len(self._retirements) > MAX_CACHED_KEYS:
-                self._retirements.clear()
-            changes = [one for one in self.of_key(key) if one.kind in ("retired", "replaced")]
-            self._retirements[key] = changes
-        if not changes:
-            return False
+        changes = (one for one in self.of_key(key) if one.kind in ("retired", "replaced"))
         begun = [one for one in changes if one.period(utc_offset)[0] <= local]
         latest = max(begun, key=lambda one: one.period(utc_offset)[0], default=None)
         if latest is None or latest.kind != "retired":

@@ -1,24 +1,22 @@
 """A batch of many keys' rows, judged key by key and on several cores, with the loop's results."""
 
 import copy
-import math
 import os
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from itertools import chain, count
+from dataclasses import replace
+from itertools import chain
 from operator import itemgetter
 
 import numpy as np
 
 from streamdepth.batch import Batch
-from streamdepth.fleet.notices import Notice
+from streamdepth.fleet.plan import Plan
 from streamdepth.fleet.roster import Roster, Starter
 from streamdepth.incidents.events import IncidentEvent
-from streamdepth.monitor import features
-from streamdepth.monitor.protocol import Judging, Monitor, wanted_rows
+from streamdepth.monitor.protocol import Judging, Monitor
 from streamdepth.monitor.writer import VerdictWriter
 from streamdepth.results import Verdicts
 
@@ -27,25 +25,14 @@ MIN_ROWS_A_KEY_FOR_THREADS, MIN_ROWS_FOR_THREADS = 64, 2000
 MAX_THREADS = 4
 
 
-@dataclass
-class Share:
-    """One monitor's part of a batch. A key that is evicted and comes back has two."""
-
-    key: Hashable
-    monitor: Monitor
-    positions: list[int] = field(default_factory=list)
-    notices: list[tuple[int, int, Notice]] = field(default_factory=list)  # position, then number
-    first: int = 0  # where its rows begin among those of all shares
-
-
 class FleetBatch:
     """Admits each row in its turn, and then lets each monitor judge its rows at once."""
 
     def __init__(self, roster: Roster, start: Starter, like: Monitor, batch: Batch) -> None:
-        self._retired: list[int] = []
         self._noticed: list[tuple[int, int, IncidentEvent]] = []
         self._like, self._batch = like, batch
-        self._shares = deque(self._share_out(roster, start))
+        plan = Plan(roster, start, like, batch)
+        self._shares, self._retired = deque(plan.shares.values()), plan.retired
 
     def learn(self) -> None:
         """The rows are known to be healthy, so no incident opens, and absences become habits."""
@@ -82,33 +69,6 @@ class FleetBatch:
             details=verdicts.details | {at: {"reason": "retired"} for at in self._retired},
             refused=dict(sorted(verdicts.refused.items())),
         )
-
-    def _share_out(self, roster: Roster, start: Starter) -> list[Share]:
-        batch, size = self._batch, len(self._batch.values)
-        keys: Sequence[Hashable] = [None] * size if batch.keys is None else batch.keys
-        clock = [math.nan] * size if batch.clock is None else batch.clock.tolist()
-        offsets = [math.nan] * size if batch.utc_offsets is None else batch.utc_offsets.tolist()
-        wanted, filled = wanted_rows(self._like, batch), features.with_values(batch.values)
-        positions = range(size) if wanted is None else wanted.tolist()
-        blank = set() if filled is None else set(positions).difference(filled.tolist())
-        shares: dict[int, Share] = {}
-        numbers, notices, retiring = count(), roster.notices, roster.annotations.has_retirements
-        for position in positions:
-            key, local, offset = keys[position], clock[position], offsets[position]
-            if retiring and roster.turn_away(key, local, offset):
-                self._retired.append(position)
-            elif (
-                monitor := roster.admit(key, local, offset, position in blank, start)
-            ) is not None:
-                if (share := shares.get(id(monitor))) is None:
-                    share = shares[id(monitor)] = Share(key, monitor)
-                share.positions.append(position)
-            if notices:
-                for notice in notices:
-                    share = shares.setdefault(id(notice.monitor), Share(notice.key, notice.monitor))
-                    share.notices.append((position, next(numbers), notice))
-                notices.clear()
-        return list(shares.values())
 
     def _judge_shares(self, job: Judging, threads: int) -> None:
         """The kernels release the GIL, and each share has its own monitor and its own rows."""

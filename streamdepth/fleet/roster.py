@@ -2,7 +2,8 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from itertools import takewhile
 from typing import Any
 
 from streamdepth.fleet.annotation_book import AnnotationBook
@@ -10,6 +11,7 @@ from streamdepth.fleet.notices import Notice
 from streamdepth.fleet.silence import RollCall
 from streamdepth.incidents.annotations import Annotation
 from streamdepth.incidents.events import Reason
+from streamdepth.jit.compiler import Array
 from streamdepth.monitor.protocol import Monitor
 from streamdepth.monitor.times import as_datetime
 
@@ -45,9 +47,31 @@ class Roster:
         self.changed.add(key)
         if self.timed:
             self.roll_call.hear(key, monitor, local, utc_offset)
-            while self.roll_call.finished:
-                self.drop(*self.roll_call.finished.pop(0))
+            self.drop_finished()
         return monitor
+
+    def is_routine(self, key: Hashable) -> bool:
+        """Whether `admit_routine` would take a row of this key."""
+        return key in (self.roll_call.present.slots if self.timed else self.monitors)
+
+    def admit_routine(self, keys: Sequence[Hashable], clock: Array, utc_offsets: Array) -> int:
+        """`admit` for the first rows, none of them blank, for as long as they are routine.
+
+        Gives how many it took. Any notices belong to the last. Call `drop_finished` afterwards.
+        """
+        if self.timed:
+            taken = self.roll_call.hear_present(keys, clock, utc_offsets)
+        else:
+            taken = len(list(takewhile(self.monitors.__contains__, keys)))
+        by_last_row = list(dict.fromkeys(reversed(keys[:taken])))[::-1]
+        for key in by_last_row:
+            self.monitors.move_to_end(key)
+        self.changed.update(by_last_row)
+        return taken
+
+    def drop_finished(self) -> None:
+        while self.roll_call.finished:
+            self.drop(*self.roll_call.finished.pop(0))
 
     def turn_away(self, key: Hashable, local: float, utc_offset: float) -> bool:
         """Whether the key is retired at this time. If so, its monitor is dropped."""

@@ -7,21 +7,21 @@ maintenance, it is usually away at this time, or it is one of the keys that come
 import heapq
 import math
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from datetime import timedelta
 from typing import Any
 
 from streamdepth.fleet.annotation_book import AnnotationBook
 from streamdepth.fleet.notices import Notice, TimedMonitor
-from streamdepth.fleet.rounds import Rounds, is_regular
+from streamdepth.fleet.present import Present
+from streamdepth.fleet.rounds import FIRST_TIME, LAST_TIME
 from streamdepth.fleet.turnover import Turnover, family_of
 from streamdepth.incidents.events import Reason
-from streamdepth.monitor.attendance import DAY, Attendance, Presence
+from streamdepth.jit.compiler import Array
+from streamdepth.monitor.attendance import DAY, Attendance, Presence, is_regular
 from streamdepth.monitor.stage import Stage
 from streamdepth.monitor.times import as_datetime
 
-FIRST_TIME, LAST_TIME = -6.2e10, 2.5e11  # the seconds that a datetime can hold
-CALLS_IN_A_ROUND = 2
 WITNESSES = 5  # the latest keys, whose clocks tell what time it is
 SETTLES_SLOWER = 10  # than a change in the readings
 MAX_WAIT_SECONDS = 30 * DAY
@@ -34,18 +34,16 @@ class RollCall(Stage):
     It adds to `notices`, and to `finished` the keys whose monitors should be dropped.
     """
 
-    STORED = ("rounds", "turnover", "under_way")
+    STORED = ("present", "turnover")
 
     def __init__(self, annotations: AnnotationBook) -> None:
-        self.rounds, self.turnover = Rounds(), Turnover()
-        self.under_way = False  # once a key is regular, new ones are latecomers
+        self.present, self.turnover = Present(), Turnover()
         self.notices: list[Notice] = []
         self.finished: list[tuple[Hashable, Reason]] = []
         self.changed: set[Hashable] = set()
         self.spare: set[Hashable] = set()  # gone, or away without ever having been regular
         self._annotations = annotations
         self._monitors: dict[Hashable, TimedMonitor] = {}
-        self._present: dict[Hashable, Attendance] = {}
         self._family_sizes: Counter[str] = Counter()  # without the spare keys
         self._dues: list[tuple[float, int, Any]] = []  # a heap of the absent; may be out of date
         self._has_heard = False
@@ -56,9 +54,8 @@ class RollCall(Stage):
         if not seen.row:
             return
         if self._has_heard:
-            self.rounds.adopt(seen)
-        self.rounds.catch_up_with(seen)
-        self.under_way |= is_regular(seen)
+            self.present.adopt(seen)
+        self.present.catch_up_with(seen)
         self._enrol(key, monitor)
 
     def remove(self, key: Hashable) -> None:
@@ -66,25 +63,31 @@ class RollCall(Stage):
         if self._monitors.pop(key, None) is not None:
             if key not in self.spare:
                 self._leave_family(key)
-            self._present.pop(key, None)
+            self.present.discard(key)
             self.spare.discard(key)
 
     def hear(self, key: Hashable, monitor: TimedMonitor, local: float, utc_offset: float) -> None:
-        seen = self._present.get(key) or monitor.attendance
-        if not FIRST_TIME < local < LAST_TIME:
-            if not seen.row:
-                return
-            local, utc_offset = seen.local, seen.utc_offset
-        if key not in self._present:
+        if key not in self.present.slots:
+            seen = monitor.attendance
+            if not FIRST_TIME < local < LAST_TIME:
+                if not seen.row:
+                    return
+                local, utc_offset = seen.local, seen.utc_offset
             self._welcome(key, monitor, local, utc_offset)
-        rounds = self.rounds
-        calls = int(CALLS_IN_A_ROUND * rounds.rounds)
-        rounds.count(seen, local, utc_offset, len(self._present))
-        if not self.under_way:
-            self.under_way = is_regular(seen)
         self._has_heard = True
-        if int(CALLS_IN_A_ROUND * rounds.rounds) > calls:
+        if self.present.count_one(key, local, utc_offset, self._next_due()):
             self._call()
+
+    def hear_present(self, keys: Sequence[Hashable], clock: Array, utc_offsets: Array) -> int:
+        """`hear` for the first rows, while their keys are present and nothing happens.
+
+        Gives how many it took. Whatever happens does so at the last of them.
+        """
+        self._has_heard = True
+        taken, wants_call = self.present.count(keys, clock, utc_offsets, self._next_due())
+        if wants_call:
+            self._call()
+        return taken
 
     def look_again(self, key: Hashable) -> None:
         """An absent key may have a new excuse."""
@@ -93,8 +96,8 @@ class RollCall(Stage):
 
     def time_of(self, seen: Attendance) -> float:
         """What the key's clock would show now."""
-        estimate = seen.local + self.rounds.seconds - seen.heard
-        latest = heapq.nlargest(WITNESSES, self._present.values(), key=lambda other: other.row)
+        estimate = seen.local + self.present.seconds - seen.heard
+        latest = self.present.last_heard(WITNESSES)
         times = [_on_clock_of(seen, other) for other in latest if other.row > seen.row]
         # If its clock agreed with the others', theirs are better, since they count gaps too.
         if times and abs(seen.lag) <= seen.grace:
@@ -111,7 +114,7 @@ class RollCall(Stage):
         else:
             self._family_sizes[family_of(str(key))] += 1
         if seen.presence == "present":
-            self._present[key] = seen
+            self.present.add(key, seen)
         elif seen.due < math.inf:
             heapq.heappush(self._dues, (seen.due, seen.row, key))
 
@@ -119,12 +122,12 @@ class RollCall(Stage):
         """A key's first row, or its first after an absence."""
         seen = monitor.attendance
         if seen.row:
-            self.rounds.forgive(seen)
+            self.present.forgive(seen)
             middle = (seen.local + local) / 2
             if not self._annotations.covers(key, "maintenance", middle, middle, offset):
                 seen.note_absence(seen.local, local)
-        elif self.under_way:
-            self.turnover.note_latecomer(key, seen, self.rounds.seconds)
+        elif self.present.under_way:
+            self.turnover.note_latecomer(key, seen, self.present.seconds)
         if seen.silent:
             now = as_datetime(max(local, self.time_of(seen)), offset)  # It may send a backlog.
             self.notices.append(Notice(key, monitor, now, close_silent="recovered"))
@@ -133,17 +136,12 @@ class RollCall(Stage):
         seen.presence, seen.due = "present", math.inf
         self._enrol(key, monitor)
 
+    def _next_due(self) -> float:
+        return self._dues[0][0] if self._dues else math.inf
+
     def _call(self) -> None:
-        rounds, dues = self.rounds, self._dues
-        recently = rounds.rounds - 2
-        wanted = [
-            key
-            for key, seen in self._present.items()
-            if seen.round < recently and rounds.is_overdue(seen)
-        ]
-        for key in wanted:
-            del self._present[key]
-        while dues and dues[0][0] <= rounds.seconds:
+        dues, wanted = self._dues, self.present.take_overdue()
+        while dues and dues[0][0] <= self.present.seconds:
             due, row, key = heapq.heappop(dues)
             monitor = self._monitors.get(key)
             if monitor and (monitor.attendance.due, monitor.attendance.row) == (due, row):
@@ -158,7 +156,10 @@ class RollCall(Stage):
         seen = monitor.attendance
         local = self.time_of(seen)
         now = as_datetime(local, seen.utc_offset)
-        waited, patience = min(local - seen.local, self.rounds.seconds - seen.heard), _wait(monitor)
+        waited, patience = (
+            min(local - seen.local, self.present.seconds - seen.heard),
+            _wait(monitor),
+        )
         if self._annotations.retires(key, local, seen.utc_offset):
             self.finished.append((key, "annotated"))
         elif seen.presence == "gone":
@@ -189,7 +190,7 @@ class RollCall(Stage):
             self.spare.add(key)
             self._leave_family(key)
         if presence != "gone":  # A stray key is looked for ever more seldom.
-            waited = self.rounds.seconds - seen.heard
+            waited = self.present.seconds - seen.heard
             self._look_in(key, seen, waited if key in self.spare else seen.grace)
 
     def _leave_family(self, key: Hashable) -> None:
@@ -199,7 +200,7 @@ class RollCall(Stage):
             del self._family_sizes[family]
 
     def _look_in(self, key: Hashable, seen: Attendance, seconds: float) -> None:
-        seen.due = self.rounds.seconds + seconds
+        seen.due = self.present.seconds + seconds
         heapq.heappush(self._dues, (seen.due, seen.row, key))
 
     def _is_annotated(self, key: Hashable, monitor: TimedMonitor, local: float) -> bool:

@@ -1,6 +1,7 @@
 """A fleet gives the loop's results, wherever batches are cut and however often it is stored."""
 
 import io
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,10 @@ def through_a_snapshot(fleet, stored):
     return streamdepth.load(io.BytesIO(snapshot.dumps(fleet)))
 
 
+def through_a_pickle(fleet, stored):
+    return pickle.loads(pickle.dumps(fleet))
+
+
 def key_by_key(fleet, stored):
     """As a service does, which writes only the monitors that have changed."""
     stored |= {key: snapshot.dumps(fleet[key]) for key in fleet.take_changed_keys()}
@@ -64,7 +69,7 @@ def key_by_key(fleet, stored):
     return twin
 
 
-@pytest.mark.parametrize("restart", [through_a_snapshot, key_by_key])
+@pytest.mark.parametrize("restart", [through_a_snapshot, through_a_pickle, key_by_key])
 def test_cuts_and_restarts(looped, restart):
     fleet, stored, whole = new_fleet(), {}, ([], [], [])
     for start in range(0, len(ROWS), 47):

@@ -111,6 +111,11 @@ HARMLESS = {
         *in_turn(["new"], 1000),
         *in_turn([0, 1, "new"], range(1000, 1050)),
     ],
+    "new keys with theirs": [
+        *in_turn(2, range(900, 1000)),
+        *in_turn("abc", 1000, lambda key, step: (key == "c" and step < 500) or 300 < step < 400),
+        *in_turn([0, 1, *"abc"], range(1000, 1050)),
+    ],
     "a clock that jumps ahead": with_clock(lambda time: time + DAY),
     "a clock that is set back": with_clock(lambda time: time - 50 * 365 * DAY),
     "a clock that races": with_clock(lambda time: time + 100 * (time - at(100))),

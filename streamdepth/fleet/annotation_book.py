@@ -71,8 +71,13 @@ class AnnotationBook(Stage):
     ) -> bool:
         """Whether a period of this kind, for all the key's features, overlaps that one."""
         whole = (one for one in self.of_key(key) if one.kind == kind and one.features is None)
-        periods = (annotation.period(utc_offset) for annotation in whole)
-        return any(first <= end and start < last for first, last in periods)
+        for annotation in whole:
+            first, last = annotation.period(utc_offset)
+            if annotation.end is None and kind != "maintenance":
+                last = first  # It is about what was happening then.
+            if first <= end and start < last:
+                return True
+        return False
 
     def may_retire(self, key: Hashable) -> bool:
         return any(annotation.kind == "retired" for annotation in self.of_key(key))

@@ -11,6 +11,7 @@ from streamdepth.fleet.annotation_book import AnnotationBook
 from streamdepth.fleet.groups import Groups, checked_groups, conform, template_for
 from streamdepth.fleet.judging import FleetBatch
 from streamdepth.fleet.notices import WaitingEvents
+from streamdepth.fleet.present import compiled_count
 from streamdepth.fleet.reading import FleetReader
 from streamdepth.fleet.roster import Roster
 from streamdepth.incidents.annotations import Annotation
@@ -233,6 +234,11 @@ class KeyedMonitor:
             twin[key] = self[key].warm_copy()
         twin.annotations.restore(self.annotations.state())
         return twin
+
+    def warm_up_kernels(self) -> None:
+        self.monitor.warm_up_kernels()
+        if self._roster.timed:
+            compiled_count()
 
     def learn_batch(self, batch: Batch) -> None:
         """Let each key learn its rows, which are known to be healthy."""

@@ -50,7 +50,7 @@ class Notice:
             events.append(monitor.open_silent(self.now, self.silent_since))
         if self.now and self.close_silent and is_silent:
             events.append(monitor.close_silent(self.now, self.close_silent))
-        if self.close_others and monitor.open_incidents:
+        if self.close_others:
             events += monitor.close_incidents(self.now, self.close_others)
         return [replace(event, key=self.key) for event in events]
 

@@ -1,8 +1,8 @@
 """The keys that report, with their attendance in one table for the compiled count."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache
 from itertools import repeat
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,11 @@ from streamdepth.jit.compiler import Array, compiled_for
 from streamdepth.monitor.attendance import ATTENDANCE, Attendance, Field, is_regular
 from streamdepth.monitor.stage import Stage, State
 
-_ARGUMENTS = np.zeros(1, COUNTS), np.zeros(1, ATTENDANCE), np.zeros(1, np.intp), *np.zeros((2, 1))
+
+@cache
+def compiled_count() -> Callable[..., tuple[int, bool]]:
+    rows = np.zeros(1, np.intp), np.zeros(1), np.zeros(1)
+    return compiled_for(count_rows, np.zeros(1, COUNTS), np.zeros(1, ATTENDANCE), *rows, 0.0)
 
 
 class Present(Stage):
@@ -27,10 +31,6 @@ class Present(Stage):
         self._table = np.zeros(8, ATTENDANCE)
         self._used = self._table[:0]
         self._one_row = np.zeros(1, np.intp), np.zeros(1), np.zeros(1)
-        self._count_rows: Any = None
-
-    def __getstate__(self) -> State:
-        return vars(self) | {"_count_rows": None}
 
     def __setstate__(self, state: State) -> None:
         """A copy or a pickle has lost the views."""
@@ -60,12 +60,12 @@ class Present(Stage):
     ) -> tuple[int, bool]:
         """`count_rows`, up to the first row of a key that is not here."""
         slots = np.fromiter(map(self.slots.get, keys, repeat(-1)), np.intp, len(keys))
-        return self._count(slots, clock, utc_offsets, next_due)
+        return compiled_count()(self.record, self._used, slots, clock, utc_offsets, next_due)
 
     def count_one(self, key: Hashable, local: float, utc_offset: float, next_due: float) -> bool:
         slots, clock, utc_offsets = self._one_row
         slots[0], clock[0], utc_offsets[0] = self.slots[key], local, utc_offset
-        return self._count(slots, clock, utc_offsets, next_due)[1]
+        return compiled_count()(self.record, self._used, slots, clock, utc_offsets, next_due)[1]
 
     def take_overdue(self) -> list[Hashable]:
         keys = [self._members[slot][0] for slot in np.flatnonzero(self._used["overdue"])]
@@ -97,11 +97,6 @@ class Present(Stage):
         self.rows = max(self.rows, seen.row)
         self.rounds, self.seconds = max(self.rounds, seen.round), max(self.seconds, seen.heard)
         self.under_way |= is_regular(seen)
-
-    def _count(self, slots: Array, clock: Array, offsets: Array, due: float) -> tuple[int, bool]:
-        if self._count_rows is None:
-            self._count_rows = compiled_for(count_rows, *_ARGUMENTS, 0.0)
-        return self._count_rows(self.record, self._used, slots, clock, offsets, due)
 
     def _seat(self, slot: int) -> None:
         key, seen = self._members[slot]

@@ -136,7 +136,7 @@ def _rounds_alone(keys: int, step: float) -> float:
     """What a row counts that follows its own key's.
 
     The more keys are quiet, the likelier it is a backlog. One key of two is missed after 16 such
-    rows, and two of three after 108.
+    rows, and two of three after about 100.
     """
     least = OVERDUE_USUAL_GAPS * min(1 / MAX_BACKLOG_ROWS, step / MAX_BACKLOG_SECONDS)
     return max(least, min(0.5, 2 * (1 / keys) ** float(keys)))

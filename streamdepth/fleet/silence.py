@@ -160,11 +160,15 @@ class RollCall(Stage):
             min(local - seen.local, self.present.seconds - seen.heard),
             _wait(monitor),
         )
+        # After an annotated period, a key has its usual grace to come back.
+        lately = max(local - seen.grace, seen.local), local, seen.utc_offset
         if self._annotations.retires(key, local, seen.utc_offset):
             self.finished.append((key, "annotated"))
         elif seen.presence == "gone":
             self.finished.append((key, "forgotten"))
-        elif self._is_annotated(key, monitor, local):
+        elif self._annotations.covers(key, "maintenance", *lately):
+            self._change(key, "away", Notice(key, monitor, now, close_others="annotated"))
+        elif self._annotations.covers(key, "normal", *lately):
             self._change(key, "away", Notice(key, monitor, now, close_silent="annotated"))
         elif seen.silent or not is_regular(seen):
             if waited < min(patience, MAX_WAIT_SECONDS):
@@ -202,14 +206,6 @@ class RollCall(Stage):
     def _look_in(self, key: Hashable, seen: Attendance, seconds: float) -> None:
         seen.due = self.present.seconds + seconds
         heapq.heappush(self._dues, (seen.due, seen.row, key))
-
-    def _is_annotated(self, key: Hashable, monitor: TimedMonitor, local: float) -> bool:
-        """After such a period, a key has its usual grace to come back."""
-        seen = monitor.attendance
-        times = max(local - seen.grace, seen.local), local
-        return self._annotations.covers(
-            key, "normal", *times, seen.utc_offset
-        ) or self._annotations.covers(key, "maintenance", *times, seen.utc_offset)
 
     def _is_habit(self, key: Hashable, seen: Attendance, local: float) -> bool:
         return any(

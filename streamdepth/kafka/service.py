@@ -47,7 +47,7 @@ def serve(config: Config, options: KafkaOptions, stop: threading.Event) -> None:
             prepare = partial(prepare_topics, cluster, options)
             partitions = watchdog.retrying("prepare the topics", prepare, stop)
             # Before joining: a member that compiles holds up the whole group.
-            spec.settings.build_monitor().warm_up_kernels()
+            spec.build_fleet().warm_up_kernels()
             gc.freeze()  # Or each batch has the collector walk through all of numba.
             if not stop.is_set():
                 start = partial(start_partition, options, spec, codec)

@@ -43,7 +43,7 @@ class _Use(NamedTuple):
 
 def fresh_only(query: str, step_ms: int) -> str:
     """The query's own values, at the steps in which any of its metrics got a sample."""
-    query = _COMMENT.sub(lambda match: match[1] or "", query)
+    query = _without_comments(query)
     by_metric = defaultdict(list)
     for use in _uses(query):
         by_metric[use.metric].append(use)
@@ -63,8 +63,29 @@ def of_keys(query: str, labels: Sequence[str], keys: Iterable[Sequence[str]]) ->
             replacement = _literal(value.replace("$", "$$"))
             series = f'label_replace({series}, {_literal(label)}, {replacement}, "", "")'
         wanted.append(series)
-    names = (label if re.fullmatch(r"\w+", label) else _literal(label) for label in labels)
-    return f"({query}) and on ({', '.join(names)}) ({' or '.join(wanted)})"
+    return f"({query}) and on ({', '.join(map(_label, labels))}) ({' or '.join(wanted)})"
+
+
+def narrowed(query: str, labels: Sequence[str], keys: Iterable[Sequence[str]]) -> str:
+    """A query that loads no other keys' samples. It tells when the keys have values, not which."""
+    if re.search("label_replace|label_join|count_values", query):
+        return query  # The key's labels may not be those of the samples.
+    matchers = "".join(
+        f"{_label(label)}=~{_literal('|'.join([*map(re.escape, values), '']))},"
+        for label, values in zip(labels, zip(*keys, strict=True), strict=True)
+    )
+
+    def narrow(token: re.Match[str]) -> str:
+        if not token["selector"]:
+            return token[0]
+        metric, _, own = token["selector"].partition("{")
+        return f"{metric}{{{matchers}{own or '}'}{token['range'] or ''}"
+
+    return _TOKEN.sub(narrow, _without_comments(query))
+
+
+def _without_comments(query: str) -> str:
+    return _COMMENT.sub(lambda match: match[1] or "", query)
 
 
 def _uses(query: str) -> Iterator[_Use]:
@@ -101,6 +122,10 @@ def _restricted(query: str, uses: list[_Use], step_ms: int) -> str:
             text = fresh if text == use.selector else f"({text} and {fresh})"
             query, untouched = query[: use.start] + text + query[use.stop :], use.start
     return query
+
+
+def _label(name: str) -> str:
+    return name if re.fullmatch(r"\w+", name) else _literal(name)
 
 
 def _literal(text: str) -> str:

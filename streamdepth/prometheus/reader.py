@@ -18,7 +18,7 @@ from streamdepth.prometheus.stretch import Stretch
 
 MAX_SERIES = 100_000
 MAX_POINTS = 11_000  # of each series in one answer; Prometheus refuses more
-_READINGS_AT_ONCE = 4_000_000
+_READINGS_AT_ONCE = 2_000_000
 # Before version 3, a range holds both its ends, so a sample at a round time would count twice.
 _PAST_THE_STEP_MS = 1
 _HALVINGS_ON_ERROR = 5
@@ -95,23 +95,22 @@ class Reader:
     def past_of(self, keys: Collection[Key], last: int) -> Iterator[Stretch]:
         """The history up to `last` of some keys of the latest stretch."""
         queries, wanted = self._queries, set(keys)
-        if self._options.key and len(wanted) <= _KEYS_IN_A_QUERY:
+        probes, labels = self._options.queries, self._options.key
+        if labels and len(wanted) <= _KEYS_IN_A_QUERY:
             values = [self._key_values[key] for key in wanted]
-            queries = {
-                name: promql.of_keys(query, self._options.key, values)
-                for name, query in queries.items()
-            }
-        first = self._first_seen(wanted, last)
+            queries = {name: promql.of_keys(one, labels, values) for name, one in queries.items()}
+            probes = {name: promql.narrowed(one, labels, values) for name, one in probes.items()}
+        first = self._first_seen(probes, wanted, last)
         while first <= last:
             end = self._end_of_part(first, last, self._series)
             yield Stretch(first, end, self._step_ms, self._read(queries, first, end, wanted))
             first = end + 1
 
-    def _first_seen(self, keys: set[Key], last: int) -> int:
+    def _first_seen(self, probes: dict[str, str], keys: set[Key], last: int) -> int:
         """Most new keys have no past, which a coarse look shows at little cost to the server."""
         oldest, stride = last - self.history_steps + 1, self.history_steps // _PROBES + 1
         seen = last
-        for name, query in self._options.queries.items():
+        for name, query in probes.items():
             for series in self._fetch(name, query, oldest, last, stride):
                 if key_of(self._naming.key_values(series.labels)) in keys:
                     seen = min(seen, int(series.steps[0]))
@@ -129,9 +128,9 @@ class Reader:
         for query, found in answers.items():
             for key, name, series in self._naming.name(query, found):
                 if (keys is None or key in keys) and self._is_wanted(query, name):
-                    unusable = ~np.isfinite(series.values)
-                    self.lost["not_a_number"] += int(unusable.sum())
-                    series.values[unusable] = np.nan
+                    if not (usable := np.isfinite(series.values)).all():
+                        self.lost["not_a_number"] += int(np.count_nonzero(~usable))
+                        series = Series(series.labels, series.steps[usable], series.values[usable])
                     named.append((key, name, series))
         return named
 

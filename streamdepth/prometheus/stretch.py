@@ -18,36 +18,42 @@ class Stretch:
         self, first: int, last: int, step_ms: int, named: Sequence[tuple[Key, str, Series]]
     ) -> None:
         self.first, self.last, self._step_ms = first, last, step_ms
-        self.keys = sorted({key for key, _, _ in named}, key=str)
-        self._names = sorted({name for _, name, _ in named})
-        key_index = {key: index for index, key in enumerate(self.keys)}
-        name_index = {name: index for index, name in enumerate(self._names)}
-        # Keys may each have names of their own, so a key's features lie side by side in slots.
-        slots: list[dict[int, int]] = [{} for _ in self.keys]
-        for key, name, _ in named:
-            own = slots[key_index[key]]
-            own.setdefault(name_index[name], len(own))
-        width = max(map(len, slots), default=0)
-        self._columns = np.full((len(slots), width), len(self._names))  # the last is a spare one
-        self._values = np.full((len(slots), width, last - first + 1), np.nan)
-        for key, name, series in named:
-            at, column = key_index[key], name_index[name]
-            self._columns[at, slots[at][column]] = column
-            self._values[at, slots[at][column], series.steps - first] = series.values
+        self._named = [entry for entry in named if len(entry[2].steps)]
+        self.keys = sorted({key for key, _, _ in self._named}, key=str)
 
     def batches(self) -> Iterator[Batch]:
         """In the order of time, and within a step in that of the keys."""
-        steps, owners = np.nonzero(~np.isnan(self._values).all(axis=1).T)
-        keys, width = np.array(self.keys, object), len(self._names) + 1
-        size = max(1, min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // width))
-        for start in range(0, len(steps), size):
-            step, owner = steps[start : start + size], owners[start : start + size]
-            values = np.full((len(step), width), np.nan)
-            np.put_along_axis(values, self._columns[owner], self._values[owner, :, step], axis=1)
+        if not self._named:
+            return
+        names = sorted({name for _, name, _ in self._named})
+        places, columns, readings = self._readings(names)
+        # Keys come and go, and may have names of their own, so only a batch is ever a full table.
+        starts = np.flatnonzero(np.r_[True, places[1:] != places[:-1], True])
+        size = max(1, min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // len(names)))
+        for row in range(0, len(starts) - 1, size):
+            bounds = starts[row : row + size + 1]
+            count, part = len(bounds) - 1, slice(bounds[0], bounds[-1])
+            values = np.full((count, len(names)), np.nan)
+            values[np.repeat(np.arange(count), np.diff(bounds)), columns[part]] = readings[part]
+            steps, owners = np.divmod(places[bounds[:-1]], len(self.keys))
             yield Batch(
-                self._names,
-                np.ascontiguousarray(values[:, :-1]),
-                keys=keys[owner].tolist(),
-                clock=(self.first + step) * self._step_ms / 1000,
-                utc_offsets=np.zeros(len(step)),
+                names,
+                values,
+                keys=np.array(self.keys, object)[owners].tolist(),
+                clock=steps * self._step_ms / 1000,
+                utc_offsets=np.zeros(count),
             )
+
+    def _readings(self, names: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each reading's place, column and value, by place: one number for a step and a key."""
+        owner = {key: index for index, key in enumerate(self.keys)}
+        column = {name: index for index, name in enumerate(names)}
+        named = self._named
+        places = np.concatenate([one.steps * len(owner) + owner[key] for key, _, one in named])
+        columns = np.repeat(
+            np.array([column[name] for _, name, _ in named], np.int32),
+            [len(one.steps) for _, _, one in named],
+        )
+        readings = np.concatenate([one.values for _, _, one in named])
+        order = np.argsort(places)
+        return places[order], columns[order], readings[order]

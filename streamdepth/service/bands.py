@@ -1,5 +1,6 @@
 """`metrics.bands`: each sensor's latest reading and its band, for a dashboard."""
 
+import logging
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -10,6 +11,8 @@ from prometheus_client.registry import Collector
 
 from streamdepth.service.incident_series import label_of
 from streamdepth.service.questions import Fleets, Questions
+
+logger = logging.getLogger(__name__)
 
 MAX_SENSORS = 2500
 _PATIENCE_SECONDS = 1
@@ -34,7 +37,12 @@ class BandCollector(Collector):
         self._latest = _Bands({}, 0)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        self._latest = bands = self._questions.ask(_read, _PATIENCE_SECONDS) or self._latest
+        try:
+            self._latest = self._questions.ask(_read, _PATIENCE_SECONDS) or self._latest
+        except Exception:  # The same scrape carries the incidents, which must still page.
+            logger.exception("the bands could not be read")
+            self._latest = _Bands({}, 0)
+        bands = self._latest
         for index, (name, meaning) in enumerate(_MEANINGS.items()):
             family = GaugeMetricFamily(f"streamdepth_{name}", meaning, labels=["key", "feature"])
             for labels, numbers in bands.sensors.items():

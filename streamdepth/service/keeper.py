@@ -48,6 +48,7 @@ class Keeper:
         self.progress: dict[str, Any] = self._kept["progress"]
         self.before_saving: Callable[[], None] = lambda: None
         self.may_page = True
+        self.has_learned = bool(choice.learned)
         self._events: list[IncidentEvent] = []
         self._records: list[Record] = []
         self._unsaved = self._urgent = False
@@ -59,6 +60,7 @@ class Keeper:
     def count(self, batch: Batch, verdicts: Verdicts) -> None:
         """Note that the model has taken these rows."""
         self._unsaved = True
+        self.has_learned = self.has_learned or bool((verdicts.status != "skipped").any())
         self.metrics.records.inc(len(verdicts))
         self.metrics.alerts.inc(int(verdicts.anomaly.sum()))
         self.metrics.count_unjudged(unjudged_rows(batch, verdicts))
@@ -111,7 +113,7 @@ class Keeper:
         self._unsaved = self._urgent = False
         self.show_incidents()
         self.metrics.count_events(events)
-        if self._annotations and self.may_page and self.choice.model.features:
+        if self._annotations and self.may_page and self.has_learned:
             self._annotations.report_unused(self.choice)
         for event in events:
             key = "" if event.key is None else f"{shown(event.key)} "

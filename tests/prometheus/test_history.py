@@ -2,15 +2,19 @@
 
 import time
 from collections import defaultdict
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 from streamdepth.config.loading import Config
+from streamdepth.config.prometheus import PrometheusOptions
 from streamdepth.errors import ConfigError, InputError
-from streamdepth.prometheus import reader
+from streamdepth.prometheus import promql, reader
+from streamdepth.prometheus.client import Client
 from streamdepth.prometheus.errors import Unavailable
 from streamdepth.prometheus.history import History
+from streamdepth.prometheus.series import read_matrix
 from tests.kafka.broker import free_ports
 from tests.prometheus.servers import Prometheus, failure, gateway
 
@@ -112,6 +116,17 @@ def test_labels_name_a_feature_only_where_they_tell_a_keys_series_apart(server):
 )
 def test_keys_of_several_labels_or_none(server, key, names):
     assert set(readings(history(server.url, {"x": "ramp"}, key=key))) == names
+
+
+@pytest.mark.parametrize("rewrite", [promql.of_keys, promql.narrowed])
+@pytest.mark.parametrize(
+    "query", ["ramp", "avg by (instance) (rate(disk{}[5m] offset 1m))", "ramp{rack!=''} > 2e0"]
+)
+def test_a_query_can_be_limited_to_some_keys(server, rewrite, query):
+    limited = rewrite(query, ["instance"], [["b"], ['. "$1\\-']])
+    with closing(Client(PrometheusOptions(url=server.url, queries={"x": query}), None)) as client:
+        answer = client.over_range(limited, 1000 * TIMES[0], 1000 * END, 60_000)
+    assert [one.labels["instance"] for one in read_matrix(answer.content, 60_000)] == ["b"]
 
 
 def test_features_can_be_left_out(server):

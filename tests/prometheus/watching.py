@@ -53,10 +53,10 @@ class Watch:
         def met():
             ended = self.process.poll() is not None
             result = condition()
-            assert result or not ended, self.log()
+            assert (result or not ended) and "Traceback" not in self.log(), self.log()[:5000]
             return result
 
-        return wait_for(met, "the watch", 300)
+        return wait_for(met, "the watch")
 
     def is_ready(self):
         return get(self.port, "/readyz")[0] == 200

@@ -95,7 +95,7 @@ class PipeFollower:
         keeper.announce(verdicts.events, self._placer.records(self._rows, rows, verdicts))
         self._rows, self._last_arrival = self._rows + len(verdicts), time.time()
         keeper.attend()
-        if self._rows >= _ROWS_TO_GIVE_UP and not keeper.choice.model.features:
+        if self._rows >= _ROWS_TO_GIVE_UP and not keeper.has_learned:
             self._require_readings()
 
     def _goes_on(self) -> bool:
@@ -120,14 +120,14 @@ class PipeFollower:
         self._accounted = account.counts.copy()
 
     def _finish(self) -> None:
-        if self._keeper.choice.model.features or self._source.account.counts[Reason.WAITING]:
+        if self._keeper.has_learned or self._source.account.counts[Reason.WAITING]:
             self._keeper.commit()
         for sentence in [*self._source.notes(), *self._source.account.describe()]:
             logger.info("%s", sentence)
 
     def _require_readings(self) -> None:
         require_little_lost(self._source, self._rows, self._unreadable, 0)
-        if self._rows and not self._keeper.choice.model.features:
+        if self._rows and not self._keeper.has_learned:
             raise InputError(
                 "standard input: found no column of numbers to score; name one with --features"
             )

@@ -47,7 +47,7 @@ class ReportBuilder:
         from streamdepth.report.explanations import explain
         from streamdepth.report.overview import Overview
         from streamdepth.report.page import Page
-        from streamdepth.run.findings import describe_findings
+        from streamdepth.run.remarks import describe_findings
 
         run = Overview(model, summary, self._history)
         charted = run.charts.incidents if run.charts else []

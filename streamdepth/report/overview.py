@@ -17,7 +17,7 @@ from streamdepth.report.blind_spots import BlindSpot, blind_spots
 from streamdepth.report.chart_data import Charts
 from streamdepth.report.evidence import Evidence
 from streamdepth.report.history import History
-from streamdepth.run.findings import monitors_of
+from streamdepth.run.remarks import monitors_of
 from streamdepth.run.summary import Summary
 
 State = Literal["fault", "unchecked", "noisy", "partial", "healthy"]

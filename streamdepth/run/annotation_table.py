@@ -15,7 +15,9 @@ from streamdepth.input.clock import numbers
 from streamdepth.input.clock.reader import as_number
 from streamdepth.input.clock.texts import Order, numeric_date_mark, parse
 from streamdepth.input.columns import listed, loosely, suggestion
+from streamdepth.input.formats import ZIP
 from streamdepth.input.names import quoted
+from streamdepth.input.plain import text_rows
 from streamdepth.input.source import open_source
 from streamdepth.monitor.times import as_datetime
 
@@ -55,13 +57,13 @@ def read_annotation(cells: Mapping[str, Any], order: Order | None = None) -> Ann
 
 
 def _rows(path: str) -> list[tuple[int, dict[str, Any]]]:
-    from streamdepth.input.plain import text_rows
-
     rows: list[tuple[int, dict[str, Any]]] = []
     with open_source(path) as source:
         try:
+            midnight = " 00:00:00" if source.starts_with(ZIP) else ""  # A sheet adds it to dates.
             for line, cells in text_rows(source):
-                rows.append((line, {loosely(name): cell for name, cell in cells.items()}))
+                named = {loosely(name): cell.removesuffix(midnight) for name, cell in cells.items()}
+                rows.append((line, named))
                 if len(rows) > MAX_ANNOTATIONS:
                     raise LimitError(f"found over {MAX_ANNOTATIONS:,} annotations, the limit")
         except (InputError, LimitError) as error:

@@ -11,7 +11,7 @@ from streamdepth.incidents.listing import describe_gaps, describe_incidents
 from streamdepth.incidents.log import IncidentLog
 from streamdepth.results import Verdicts
 from streamdepth.run.column_usage import ColumnUsage
-from streamdepth.run.findings import KEYS_SHOWN, alike_keys, monitors_of
+from streamdepth.run.remarks import KEYS_SHOWN, alike_keys, monitors_of
 from streamdepth.wording import counted
 
 

@@ -111,7 +111,7 @@ def test_stored_state_keeps_its_model_and_takes_a_new_budget(tmp_path):
 
 def test_a_clock_that_is_mostly_out_of_order_gets_a_remedy():
     assert "tells them apart with --key" in run(FLEET[:400]).said
-    assert "oldest first" in run(PUMP[400::-1]).said
+    assert "oldest row first" in run(PUMP[400::-1]).said
     assert "Note" not in run(FLEET[:400], "--key", "pump").said
 
 

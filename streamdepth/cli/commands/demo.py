@@ -14,7 +14,7 @@ from streamdepth.cli.commands import demo_pump, shuttle
 from streamdepth.detector.monitor import DepthMonitor
 from streamdepth.incidents.listing import describe_incidents
 from streamdepth.incidents.log import IncidentLog
-from streamdepth.run.findings import describe_findings
+from streamdepth.run.remarks import describe_findings
 from streamdepth.series.monitor import SeriesMonitor
 
 _TOP_ALERTS = 10

@@ -10,7 +10,7 @@ from streamdepth.input.columns import listed
 from streamdepth.input.names import quoted
 from streamdepth.input.source import Source
 from streamdepth.run.choosing import ModelChoice
-from streamdepth.run.findings import (
+from streamdepth.run.remarks import (
     describe_findings,
     disorder,
     monitors_of,

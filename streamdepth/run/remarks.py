@@ -23,11 +23,6 @@ def monitors_of(model: Any) -> dict[Hashable, Any]:
     return {key: model[key] for key in model} if hasattr(model, "max_keys") else {None: model}
 
 
-def is_series(model: Any) -> bool:
-    """Whether the model is a `SeriesMonitor`, or keeps one for each key."""
-    return "series" in model.settings
-
-
 def describe_findings(model: Any) -> list[str]:
     """Sentences on the step, the cycles and the clock. Those that most keys share come first."""
     monitors = {key: one for key, one in monitors_of(model).items() if one.follows_time}

@@ -19,6 +19,7 @@ from streamdepth.run.remarks import (
 )
 
 _HINTS_SHOWN = 3
+_LEAST_ROWS_A_STATE = 3  # In a short file every column has few values.
 
 
 def tell_summary(
@@ -37,7 +38,7 @@ def tell_summary(
     lines = [summary.describe_rows(model, used)]
     if source.read_as:
         lines.insert(0, f"Read with {'decimal commas, ' * (source.decimal == ',')}{source.read_as}")
-    notes = [*notes, *_context_hint(source), *summary.doubts(model)]
+    notes = [*notes, *_context_hint(source, summary.rows), *summary.doubts(model)]
     notes += _news(choice, set(summary.columns.taken))
     if not choice.continues:  # A snapshot's findings count the rows of earlier runs too.
         notes += disorder(model, summary.rows)
@@ -53,8 +54,10 @@ def tell_summary(
     tell_wrapped(lines)
 
 
-def _context_hint(source: Source) -> Iterator[str]:
-    for name, states in islice(source.state_columns().items(), _HINTS_SHOWN):
+def _context_hint(source: Source, rows: int) -> Iterator[str]:
+    columns = source.state_columns().items()
+    recurring = (one for one in columns if rows >= _LEAST_ROWS_A_STATE * len(one[1]))
+    for name, states in islice(recurring, _HINTS_SHOWN):
         yield (
             f"column {quoted(name)} holds only {listed(states)}; if that explains the sensors, "
             f"put context = [{json.dumps(name)}] under [series] in a --config file"

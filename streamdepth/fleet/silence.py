@@ -208,9 +208,11 @@ class RollCall(Stage):
         heapq.heappush(self._dues, (seen.due, seen.row, key))
 
     def _is_habit(self, key: Hashable, seen: Attendance, local: float) -> bool:
+        """Whole days on which all keys were away, such as a holiday, do not count."""
+        all_away = max(local - seen.local - (self.present.seconds - seen.heard), 0)
         return any(
             not self._annotations.covers(key, "fault", start, end, seen.utc_offset)
-            for start, end in seen.precedents(local)
+            for start, end in seen.precedents(local - all_away // DAY * DAY)
         )
 
 

@@ -188,6 +188,13 @@ def test_such_a_key_is_missed_in_its_working_hours(stop, by):
     assert max(stop, stop // 288 * 288 + 96) < step <= by
 
 
+def test_a_day_off_for_all_does_not_spoil_the_habits():
+    def absent(key, step):
+        return step // 288 == 3 or not 96 + 2 * key <= step % 288 < 216 + 2 * key
+
+    assert openings(in_turn(12, 5 * 288, absent)) == []
+
+
 def test_an_outage_that_was_a_fault_is_no_habit():
     rows = in_turn(3, 3 * 288, lambda key, step: key == 0 and step % 288 in range(100, 200))
     fleet = series_fleet()

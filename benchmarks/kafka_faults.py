@@ -80,7 +80,8 @@ def run(folder, faults, seed):
         median = statistics.median(seconds)
         print(f"| {kind} | {len(seconds)} | {median:.1f} | {max(seconds):.1f} |")
     print(
-        f"\n{len(found[0]):,} verdicts and {len(found[1]):,} dead letters, which "
+        f"\n{len(found[0]):,} verdicts, {len(found[1]):,} dead letters and "
+        f"{len(found[2]):,} events, which "
         f"{'equal' if found == expected else 'DIFFER FROM'} those of an undisturbed run."
     )
     return found == expected and max(map(max, delays.values())) <= LIMIT_SECONDS

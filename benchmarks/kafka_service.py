@@ -4,12 +4,17 @@ Default options, 10 features, 4 partitions, warm models. The broker shares the
 machine. Needs Linux, Java 17 and Maven.
 
     python benchmarks/kafka_service.py [series] [depth] [recovery]    # all three by default
+
+`series` alone takes about two minutes.
 """
 
 import json
+import math
 import re
+import signal
 import sys
 import tempfile
+import threading
 import time
 from contextlib import closing, contextmanager
 from itertools import cycle
@@ -54,7 +59,9 @@ class DefaultJob(Job):
         path = self.folder / f"{self.group}-{len(self.workers)}.toml"
         tables = {"kafka": kafka, "metrics": {"port": 0}}
         if self.series:
-            tables |= {"series": {}, "kafka": kafka | {"incident_topic": self.incident}}
+            kafka["incident_topic"] = self.incident
+        else:
+            tables["monitor"] = {}
         path.write_text(tomli_w.dumps(tables))
         return path
 
@@ -86,7 +93,9 @@ class DefaultJob(Job):
             models = Models(config.kafka, spec)
             for key in key_names(keys, partition):
                 models.fleet[key] = warm["warm"]
-            for key, value in models.checkpoint(0, PARTITIONS):
+            models.begin_checkpoint()
+            records = models.next_stage(math.inf).records + models.finish_checkpoint(0, PARTITIONS)
+            for key, value in records:
                 producer.produce(self.state, value, key, partition)
             assert producer.flush(120) == 0
         offset = replayed // PARTITIONS
@@ -121,7 +130,9 @@ def bare_loop(config):
     consumer, producer = clients.consumer(), clients.producer()
     producer.init_transactions()
     consumer.subscribe([options.input_topic])
-    while True:
+    stop = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    while not stop.is_set():
         messages = consumer.consume(options.batch_size, LINGER_SECONDS)
         if messages := [message for message in messages if message.error() is None]:
             producer.begin_transaction()
@@ -131,6 +142,7 @@ def bare_loop(config):
             offsets = consumer.position(consumer.assignment())
             producer.send_offsets_to_transaction(offsets, consumer.consumer_group_metadata())
             producer.commit_transaction()
+    consumer.close()
 
 
 def cpu_seconds(process):
@@ -149,26 +161,30 @@ def timed(job, processes, finished=lambda: True):
 
 
 def bare_rate(job):
-    job.broker.create_topic(job.output, PARTITIONS)
     process = PROCESSES.Process(target=bare_loop, args=(job.configure(),), daemon=True)
     job.reset_offsets(dict.fromkeys(range(PARTITIONS), 0))
     process.start()
     try:
         return timed(job, [process])
     finally:
-        process.kill()
+        process.terminate()
+        process.join()
 
 
 def service_rate(job, count):
     workers = [job.start() for _ in range(count)]
     wait_for(lambda: len(job.members()) == count, "the workers to join")
 
-    def checkpoints():
+    def total(metric):
         pages = "".join(worker.ready().get("/metrics")[1] for worker in workers)
-        return sum(map(float, re.findall(r"checkpoint_seconds_count (\S+)", pages)))
+        return sum(map(float, re.findall(rf"^streamdepth_{metric} (\S+)", pages, re.MULTILINE)))
 
-    checkpoints()
-    return timed(job, [each.process for each in workers], lambda: checkpoints() == PARTITIONS)
+    def checkpointed():
+        return total("checkpoint_seconds_count") == PARTITIONS
+
+    checkpointed()
+    rate, cpu = timed(job, [each.process for each in workers], checkpointed)
+    return rate, cpu, total("checkpoint_bytes_total"), total("checkpoint_seconds_sum")
 
 
 def latency(job, keys, count=200, per_second=20):
@@ -203,17 +219,20 @@ def recovery(job):
 
 def compare_rates(broker, folder, runs):
     print(
-        "| Run | Records a second | Share of the bare loop | CPU µs a record |\n|---|--:|--:|--:|"
+        "| Run | Records a second | Share of the bare loop | CPU µs a record "
+        "| State bytes a record | Seconds in checkpoints |\n|---|--:|--:|--:|--:|--:|"
     )
-    for _ in range(2):  # The first run warms up the broker's own compiler.
-        with planted(broker, folder, 10, RECORDS) as job:
+    with planted(broker, folder, 10, RECORDS) as job:
+        job.broker.create_topic(job.output, PARTITIONS)
+        for _ in range(2):  # The first run warms up the broker's own compiler.
             bare, cpu = bare_rate(job)
-    print(f"| Bare loop | {bare:,.0f} | 100% | {cpu:.1f} |", flush=True)
+    print(f"| Bare loop | {bare:,.0f} | 100% | {cpu:.1f} | | |", flush=True)
     for model, keys, workers in runs:
         with planted(broker, folder, keys, RECORDS, series=model == "SeriesMonitor") as job:
-            rate, cpu = service_rate(job, workers)
+            rate, cpu, state, seconds = service_rate(job, workers)
         name = f"{model}, {keys:,} keys, {workers} worker{'s' * (workers > 1)}"
-        print(f"| {name} | {rate:,.0f} | {rate / bare:.0%} | {cpu:.1f} |", flush=True)
+        speed = f"{rate:,.0f} | {rate / bare:.0%} | {cpu:.1f}"
+        print(f"| {name} | {speed} | {state / RECORDS:.0f} | {seconds:.1f} |", flush=True)
 
 
 def measure_recovery(broker, folder):

@@ -20,10 +20,11 @@ USER 10001
 
 # Compile the kernels of both monitors as they are shipped, so that a worker starts in seconds.
 RUN python -c "import glob; \
-from streamdepth import KeyedMonitor, SeriesMonitor; \
+from streamdepth import DepthMonitor, KeyedMonitor, SeriesMonitor; \
 from streamdepth.config.loading import load_config; \
 from streamdepth.run.settings import Settings; \
 KeyedMonitor(SeriesMonitor()).warm_up_kernels(); \
+DepthMonitor().warm_up_kernels(); \
 [Settings.of(load_config(path)).build_monitor().warm_up_kernels() \
 for path in glob.glob('/etc/streamdepth/*.toml')]"
 

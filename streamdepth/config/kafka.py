@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_serializer, field_validator, model_validator
 
@@ -14,7 +14,10 @@ MESSAGE_BYTES = 1_000_000
 _SECRET = re.compile(r"password|passphrase|secret|key\.pem|oauthbearer\.config|jaas")
 
 _WITH_UNDERSCORES = {"log.level": "log_level"}
-_TOPIC_ROLES = ("input_topic", "output_topic", "state_topic", "dead_letter_topic", "incident_topic")
+_TOPIC_ROLES = (
+    *("input_topic", "output_topic", "state_topic", "dead_letter_topic"),
+    *("incident_topic", "annotation_topic"),
+)
 
 # Settings that the service makes itself: the values that agree with it, and the reason.
 _ATOMIC = "offsets are committed only in the transaction that holds their verdicts"
@@ -88,13 +91,14 @@ class KafkaOptions(Table):
     state_topic: Topic
     dead_letter_topic: Topic
     incident_topic: OrFalse[Topic] = None
+    annotation_topic: OrFalse[Topic] = None
     replication_factor: OrFalse[Annotated[Whole, Field(ge=1, le=1000)]] = None
     initial_model: OrFalse[Annotated[str, Field(min_length=1)]] = None
     alerts_only: bool = False
     max_keys: Annotated[Whole, Field(ge=1, le=1_000_000)] = 5000
     batch_size: Annotated[Whole, Field(ge=1, le=1_000_000)] = 10_000
-    checkpoint_records: Annotated[Whole, Field(ge=1)] = 250_000
-    checkpoint_seconds: Annotated[Real, Field(gt=0)] = 300.0
+    checkpoint_records: Annotated[Whole, Field(ge=1)] | Literal["auto"] = "auto"
+    checkpoint_seconds: Annotated[Real, Field(gt=0)] | Literal["auto"] = "auto"
     generation: Annotated[Whole, Field(ge=1, le=10**9)] = 1
     msk_iam_region: OrFalse[Annotated[str, Field(pattern=r"^[a-z0-9-]+$")]] = None
     client: dict[str, str] = Field(default={}, repr=False)

@@ -88,7 +88,7 @@ class Assignment:
             if number in self._catching_up_since and not partition.replaying:
                 seconds = time.monotonic() - self._catching_up_since.pop(number)
                 self._metrics.restore_seconds.observe(seconds)
-                self._metrics.show_incidents(number, partition.models.open_incidents())
+                self._metrics.show_incidents(number, partition.ledger.open_incidents)
                 logger.info("%s[%d]: ready in %.1f s", self._options.input_topic, number, seconds)
         self._watchdog.set_serving(self.restored)
 

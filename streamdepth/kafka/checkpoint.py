@@ -1,9 +1,10 @@
 """The stored format: records of the state topic, and the metadata on a committed offset.
 
 A record's key is `streamdepth/GENERATION/CHUNK/NAME`, where NAME is `manifest`, `keyless`,
-`key/KEY` or `section/SECTION`. A model is its snapshot, cut into chunks, and so is a section. The
-manifest is JSON, cut likewise, behind a header; it lists the chunks and the checksum of each of the
-others, so that a missing or stale one is noticed.
+`key/KEY`, `section/SECTION`, or `incidents/` and a model's name for the ledger. A model is its
+snapshot, cut into chunks, and so is a section. The manifest is JSON, cut likewise, behind a header;
+it lists the chunks and the checksum of each model and section, so that a missing or stale one is
+noticed.
 
 A new field or section needs only a default for when it is absent. Raise `FORMAT`, and add a
 migration, when an older release would go wrong by ignoring it.
@@ -12,7 +13,6 @@ migration, when an older release would go wrong by ignoring it.
 import re
 import struct
 import zlib
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -21,10 +21,11 @@ from streamdepth.errors import SnapshotError
 from streamdepth.run.settings import Settings
 from streamdepth.snapshot import container, loads
 
-FORMAT = 2
+FORMAT = 3
 CHUNK_BYTES = 900_000
 
 Key = str | None
+Record = tuple[bytes | None, bytes | None]  # key and value
 StateRecords = dict[bytes, bytes]
 
 _HEADER = struct.Struct("<4sHII")  # magic, format, chunks, checksum
@@ -48,6 +49,7 @@ class Entry(NamedTuple):
 
     chunks: int
     checksum: int
+    first: int = 0  # the number of its first chunk
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -62,6 +64,13 @@ class Manifest(msgspec.Struct, frozen=True):
     first_format: int = FORMAT  # Records are read as they were when the models began.
     max_keys: int | None = None
     last_record: float | None = None  # its timestamp, in Unix seconds
+    has_ledger: bool = True
+
+    @property
+    def entries(self) -> dict[str, Entry]:
+        """Of the models and the sections, by name."""
+        models = {model_name(key): entry for key, entry in self.models}
+        return models | {section_name(name): entry for name, entry in self.sections.items()}
 
 
 class CommitMetadata(NamedTuple):
@@ -86,8 +95,11 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"settings": fields["recipe"], "first_format": 1}
 
 
-# From each format to the next.
-_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _from_format_1}
+def _from_format_2(fields: dict[str, Any]) -> dict[str, Any]:
+    return {"first_format": 2} | fields | {"has_ledger": False}
+
+
+_MIGRATIONS = {1: _from_format_1, 2: _from_format_2}  # from each format to the next
 
 
 def generation_of(record_key: bytes) -> int | None:
@@ -104,22 +116,26 @@ def section_name(section: str) -> str:
     return f"section/{section}"
 
 
-def record_keys(generation: int, name: str, chunks: int) -> list[bytes]:
+def record_keys(generation: int, name: str, chunks: int, first: int = 0) -> list[bytes]:
     """The keys of the records that hold a model or a section."""
-    return [f"streamdepth/{generation}/{chunk}/{name}".encode() for chunk in range(chunks)]
+    return [f"streamdepth/{generation}/{first + chunk}/{name}".encode() for chunk in range(chunks)]
 
 
-def cut(generation: int, name: str, data: bytes) -> tuple[Entry, StateRecords]:
-    """The entry in the manifest for a model or a section, and its records."""
+def cut(
+    generation: int, name: str, data: bytes, spared: Entry | None = None
+) -> tuple[Entry, StateRecords]:
+    """The entry for a model or a section, and its records, which overwrite none of `spared`."""
     chunks = [data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES)]
-    records = dict(zip(record_keys(generation, name, len(chunks)), chunks, strict=True))
-    return Entry(len(chunks), zlib.crc32(data)), records
+    first = spared.first + spared.chunks if spared and spared.first < len(chunks) else 0
+    records = dict(zip(record_keys(generation, name, len(chunks), first), chunks, strict=True))
+    return Entry(len(chunks), zlib.crc32(data), first), records
 
 
 def take(generation: int, name: str, entry: Entry, records: StateRecords) -> bytes:
     """Remove the records of a model or a section from `records`, and join them."""
+    keys = record_keys(generation, name, entry.chunks, entry.first)
     try:
-        data = b"".join(records.pop(key) for key in record_keys(generation, name, entry.chunks))
+        data = b"".join(map(records.pop, keys))
     except KeyError:
         raise SnapshotError(f"{_described(name)} is missing") from None
     if zlib.crc32(data) != entry.checksum:
@@ -139,7 +155,7 @@ def manifest_records(generation: int, manifest: Manifest) -> StateRecords:
     """The records that hold a manifest."""
     entry, records = cut(generation, "manifest", msgspec.json.encode(manifest))
     first = next(iter(records))
-    records[first] = _HEADER.pack(_MAGIC, FORMAT, *entry) + records[first]
+    records[first] = _HEADER.pack(_MAGIC, FORMAT, entry.chunks, entry.checksum) + records[first]
     return records
 
 

@@ -13,7 +13,7 @@ from confluent_kafka.admin import AdminClient
 from streamdepth.config.kafka import MASK, KafkaOptions
 from streamdepth.errors import ConfigError
 from streamdepth.kafka.deadlines import within
-from streamdepth.kafka.errors import BrokerError, Unavailable, code_of
+from streamdepth.kafka.errors import DENIED, BrokerError, Unavailable, code_of
 
 CONNECT_SECONDS = 10
 
@@ -117,6 +117,10 @@ class Clients:
     def producer(self) -> Producer:
         return self.make(Producer, self.producer_settings())
 
+    def plain_producer(self) -> Producer:
+        """Without transactions, so that its login needs only the right to write."""
+        return self.make(Producer, self._settings({}))
+
     def admin(self, **more: Any) -> AdminClient:
         return self.make(AdminClient, self._settings({}) | more)
 
@@ -166,6 +170,13 @@ class Clients:
     def refusal(self, error: KafkaException) -> ConfigError:
         """The error for settings that librdkafka does not accept."""
         return ConfigError(f"kafka.client: {self.scrub(error.args[0].str())}")
+
+    def failure(self, error: KafkaException) -> ConfigError | BrokerError:
+        """The error with which a command ends when the cluster has failed a request."""
+        reason = f"Kafka at {self.options.bootstrap_servers}: {self.scrub(error.args[0].str())}"
+        if code_of(error) in DENIED:
+            return ConfigError(f"{reason.rstrip('.')}; grant this login the right")
+        return BrokerError(reason)
 
     def _settings(self, defaults: dict[str, Any]) -> dict[str, Any]:
         return {

@@ -2,28 +2,24 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable
+from functools import partial
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from streamdepth.kafka.checkpoint import CommitMetadata, StateRecords
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.cluster import CALL_SECONDS, Cluster
 from streamdepth.kafka.deadlines import in_background, within
-from streamdepth.kafka.errors import StateError, Unavailable, code_of, repartitioned
+from streamdepth.kafka.errors import DENIED, StateError, Unavailable, code_of, repartitioned
 from streamdepth.kafka.partition import Commit, Partition
+from streamdepth.kafka.reading import HELD, WholeReader
 from streamdepth.kafka.starting_point import ClusterState
 from streamdepth.kafka.watchdog import Cancelled, Watchdog
 
 logger = logging.getLogger(__name__)
 
-_SILENCE_SECONDS = 15
 _SECOND_LOOK_SECONDS = 1
-_HELD = (
-    "held by an open transaction; if that outlasts transaction.timeout.ms, "
-    "look for it with kafka-transactions.sh find-hanging"
-)
 
 
 class PartitionLoader:
@@ -34,7 +30,7 @@ class PartitionLoader:
         clients: Clients,
         cluster: Cluster,
         watchdog: Watchdog,
-        partitions: int,
+        partitions: dict[str, int],
         start: Callable[[ClusterState], Partition],
     ) -> None:
         self._clients = clients
@@ -43,6 +39,7 @@ class PartitionLoader:
         self._watchdog = watchdog
         self._partitions = partitions
         self._start = start
+        self._reader = WholeReader(clients, cluster, watchdog)
 
     def load(self, number: int, kept: Partition | None, cancelled: threading.Event) -> Partition:
         """`kept` is the partition as this worker had it before a rebalance, if it did."""
@@ -69,8 +66,8 @@ class PartitionLoader:
         if cancelled.is_set():
             raise Cancelled
         topic = self._options.input_topic
-        if (partitions := len(self._cluster.partitions(topic))) > self._partitions:
-            raise repartitioned(self._options, self._partitions, partitions)
+        if (partitions := len(self._cluster.partitions(topic))) > self._partitions[topic]:
+            raise repartitioned(self._options, self._partitions[topic], partitions)
         consumer = self._clients.consumer()  # A new one has no stale idea of who leads.
         try:
             commit = self._committed(consumer, number)
@@ -83,7 +80,8 @@ class PartitionLoader:
                 raise Unavailable("another worker is still committing its offset")
         finally:
             in_background(consumer.close)
-        return ClusterState(number, self._partitions, first, end, commit, records)
+        incidents = partial(self._read_incidents, number, cancelled, task)
+        return ClusterState(number, self._partitions[topic], first, end, commit, records, incidents)
 
     def _committed(self, consumer: Consumer, number: int) -> Commit | None:
         """The broker holds the answer back while an open transaction has offsets in it."""
@@ -96,11 +94,11 @@ class PartitionLoader:
         except KafkaException as error:
             if code_of(error) == KafkaError._TIMED_OUT:
                 raise Unavailable(
-                    f"the group's coordinator does not answer, or its offset is {_HELD}"
+                    f"the group's coordinator does not answer, or its offset is {HELD}"
                 ) from None
             if code_of(error) != KafkaError.UNSTABLE_OFFSET_COMMIT:
                 raise
-            raise Unavailable(f"the group's offset is {_HELD}") from None
+            raise Unavailable(f"the group's offset is {HELD}") from None
         if answer.offset < 0:
             return None
         return Commit(answer.offset, CommitMetadata.parse(answer.metadata))
@@ -108,31 +106,34 @@ class PartitionLoader:
     def _read_state(
         self, consumer: Consumer, number: int, cancelled: threading.Event, task: str
     ) -> StateRecords:
-        topic = self._options.state_topic
         records: StateRecords = {}
-        # Behind an open transaction, the committed end can lie in the middle of a checkpoint.
-        end = self._cluster.end_offset(topic, number)
-        if end == 0:
-            return records
-        consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING)])
-        deadline = time.monotonic() + _SILENCE_SECONDS
-        while not cancelled.is_set():
-            if (message := consumer.poll(0.1)) is None:
-                if time.monotonic() > deadline:
-                    raise Unavailable(f"{topic}[{number}] gives no records, short of offset {end}")
-            elif (error := message.error()) is None:
-                key, value = message.key() or b"", message.value()
-                if value is None:
-                    records.pop(key, None)
-                else:
-                    records[key] = value
-                deadline = time.monotonic() + _SILENCE_SECONDS
-                self._watchdog.progressed(task)
-            elif error.code() != KafkaError._PARTITION_EOF:
-                raise KafkaException(error)
-            elif (message.offset() or 0) >= end:
-                return records
+        topic = self._options.state_topic
+        for message in self._reader.read(consumer, topic, number, task, cancelled):
+            key, value = message.key() or b"", message.value()
+            if value is None:
+                records.pop(key, None)
             else:
-                self._watchdog.begin(task, f"{topic}[{number}] is {_HELD}")
-                deadline += self._clients.transaction_seconds
-        raise Cancelled
+                records[key] = value
+        return records
+
+    def _read_incidents(
+        self, number: int, cancelled: threading.Event, task: str
+    ) -> list[bytes] | None:
+        """The values that a partition's incidents are among, or None if they may not be read."""
+        topic = self._options.incident_topic or ""
+
+        def read() -> list[bytes]:
+            consumer = self._clients.consumer()
+            try:
+                own = number % self._partitions[topic]
+                messages = self._reader.read(consumer, topic, own, task, cancelled)
+                return [message.value() or b"" for message in messages]
+            finally:
+                in_background(consumer.close)
+
+        try:
+            return self._watchdog.retrying(task, read, cancelled)
+        except KafkaException as error:
+            if code_of(error) not in DENIED:
+                raise
+            return None

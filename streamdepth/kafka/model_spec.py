@@ -1,14 +1,16 @@
 """All that decides what a partition's models make of a record."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError
 from streamdepth.fleet.keyed import KeyedMonitor
+from streamdepth.input.pivot import Pivot
 from streamdepth.kafka.checkpoint import load_model
 from streamdepth.run.fitted import FittedModel
 from streamdepth.run.settings import Settings
@@ -64,6 +66,16 @@ class ModelSpec:
         """A monitor with no keys yet."""
         fitted = self.initial.fitted if self.initial else None
         return self.settings.build_fleet(self.max_keys, fitted)
+
+    def build_pivot(self, intervals: Iterable[tuple[Any, Any]] = ()) -> Pivot | None:
+        """The pivot, if the input has one, going on from each key's stored interval."""
+        options = self.settings.input_options()
+        if not options.pivots:
+            return None
+        pivot = Pivot(options, self.max_keys, counters=self.settings.features_in("counters"))
+        for key, state in intervals:
+            pivot.restore(key, state)
+        return pivot
 
     def continuing(self, stored: "ModelSpec | None") -> "ModelSpec":
         """What a partition uses for new records, given what its checkpoint has, if it has one."""

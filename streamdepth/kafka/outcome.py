@@ -1,6 +1,7 @@
 """What a batch of input records gives: verdicts, incident events and dead letters."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
@@ -11,10 +12,10 @@ from streamdepth.batch import Batch
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.incidents.events import IncidentEvent
 from streamdepth.input.values import MAX_KEY_LENGTH
-from streamdepth.kafka.checkpoint import CHUNK_BYTES
-from streamdepth.kafka.transactions import Record
+from streamdepth.kafka.checkpoint import CHUNK_BYTES, Record
 from streamdepth.results import Verdicts
-from streamdepth.run.records import incident_records, verdict_objects
+from streamdepth.run.records import incident_record, verdict_objects
+from streamdepth.service.unjudged import unjudged_rows
 
 MAX_KEY_BYTES = 4 * MAX_KEY_LENGTH
 _MAX_REASON_LENGTH = 2000
@@ -39,9 +40,11 @@ class Outcome:
     verdicts: list[Record] = field(default_factory=list)
     incidents: list[Record] = field(default_factory=list)
     events: list[IncidentEvent] = field(default_factory=list)
+    ledger: list[Record] = field(default_factory=list)
+    receipts: list[Record] = field(default_factory=list)  # for annotations
     alerts: int = 0
     evictions: int = 0
-    late: int = 0
+    unjudged: Counter[str] = field(default_factory=Counter)  # records and rows, by reason
     _refused: dict[Any, DeadLetter] = field(default_factory=dict)  # by offset
 
     @property
@@ -73,10 +76,18 @@ class Outcome:
                     self.verdicts.append((messages[at].key(), value))
         for at, reason in problems.items():
             self.refuse(messages[at], reason)
-        self.incidents += map(_incident, incident_records(verdicts, place))
-        self.events += verdicts.events
+        for event, at in zip(verdicts.events, verdicts.event_positions, strict=True):
+            self.add_events([event], messages[at].partition(), messages[at].offset())
         self.alerts += int(verdicts.anomaly.sum())
         self.evictions += len(verdicts.evicted)
+        self.unjudged.update(unjudged_rows(rows, verdicts))
+
+    def add_events(self, events: Iterable[IncidentEvent], partition: Any, offset: Any) -> None:
+        """Take events that happened at this place of the input."""
+        place = {"topic": self.options.input_topic, "partition": partition, "offset": offset}
+        for event in events:
+            self.events.append(event)
+            self.incidents.append(_incident(incident_record(event, place)))
 
     def refuse(self, message: Message, reason: str) -> None:
         """Make a record a dead letter."""

@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 _MAX_WARNINGS = 100
 _LATE = "some records come after their interval has closed; late_records_total counts them"
+_MISDATED = "some sensors have a wrong clock, so their records are placed by when they arrive"
+_NO_ROOM = "a partition has too many keys, so some give only dead letters; raise kafka.max_keys"
 _CLASH = "some sensors have two values for one time; does input.key or input.pivot lack a field?"
 
 
@@ -34,8 +36,10 @@ class RecordProcessor:
         self._decode = decode
         settings = models.spec.settings
         reading = settings.input_options()
-        self._reader = RecordReader(reading, format_1=models.first_format == 1)
-        self._by_timestamps = reading.time is None and bool(settings.is_series or reading.pivots)
+        format_1 = models.first_format == 1
+        self._reader = RecordReader(reading, format_1=format_1, context=settings.context)
+        needs_clock = models.fleet.monitor.follows_time or bool(reading.pivots)
+        self._by_timestamps = needs_clock and reading.time is None
         self._warned: set[str] = set()
 
     def learn(self, messages: list[Message]) -> None:
@@ -49,7 +53,7 @@ class RecordProcessor:
         return outcome
 
     def _run(self, messages: list[Message], outcome: Outcome | None) -> None:
-        for sources, rows in self._read(messages):
+        for sources, rows in self._read(messages, outcome):
             for origins, wide in self._pivoted(sources, rows, outcome):
                 verdicts = self._models.judge(wide)
                 if outcome is not None:
@@ -57,7 +61,9 @@ class RecordProcessor:
         if messages and not np.isnan(seconds := _timestamps(messages[-1:])[0]):
             self._models.last_record = float(seconds)
 
-    def _read(self, messages: list[Message]) -> Iterator[tuple[list[Message], RecordBatch]]:
+    def _read(
+        self, messages: list[Message], outcome: Outcome | None
+    ) -> Iterator[tuple[list[Message], RecordBatch]]:
         """Consecutive records and their rows. A tombstone takes effect in its turn."""
         objects, undecodable = self._decode(messages)
         # Without a key, a null value is only a record that cannot be read.
@@ -75,8 +81,13 @@ class RecordProcessor:
                 yield sources, rows
                 start += len(sources)
             if stop < len(messages):
-                self._models.forget(_text(messages[stop].key()))
+                self._forget(messages[stop], outcome)
             start = stop + 1
+
+    def _forget(self, tombstone: Message, outcome: Outcome | None) -> None:
+        events = self._models.forget(_text(tombstone.key()))
+        if outcome is not None:
+            outcome.add_events(events, tombstone.partition(), tombstone.offset())
 
     def _complete(self, rows: Batch, messages: list[Message]) -> None:
         """Where the values name no key or time, those of the messages serve."""
@@ -100,10 +111,15 @@ class RecordProcessor:
             return [(messages, rows)]
         pivoted = self._models.pivot.add(rows)
         if outcome is not None:
-            outcome.late += len(pivoted.late)
+            outcome.unjudged.update(pivoted.unjudged())
             for at, reason in pivoted.problems.items():
                 outcome.refuse(messages[at], reason)
-            for positions, sentence in [(pivoted.late, _LATE), (pivoted.clashes, _CLASH)]:
+            for positions, sentence in [
+                (pivoted.late, _LATE),
+                (pivoted.clashes, _CLASH),
+                (pivoted.misdated, _MISDATED),
+                (pivoted.no_room, _NO_ROOM),
+            ]:
                 if positions:
                     self._warn_once(sentence)
         return [([messages[at] for at in closers], wide) for wide, closers in pivoted.parts]
@@ -111,7 +127,8 @@ class RecordProcessor:
     def _warn_about(self, rows: Batch) -> None:
         for name in (quoted(name) for name, reason in rows.left.items() if reason == TEXT):
             self._warn_once(
-                f"field {name} holds text, which is not scored; input.ignore silences this"
+                f"field {name} holds text, which is not scored; if it is a state such as RUN or "
+                "IDLE, name it in series.context, and otherwise input.ignore silences this"
             )
         for sentence in self._reader.notes():
             self._warn_once(sentence)

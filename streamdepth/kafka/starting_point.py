@@ -14,9 +14,16 @@ from streamdepth.kafka.checkpoint import (
 )
 from streamdepth.kafka.codec import Codec
 from streamdepth.kafka.errors import StateError, accept_gap, repartitioned, start_afresh
+from streamdepth.kafka.inheritance import (
+    Published,
+    ReadIncidents,
+    before_ledgers,
+    left_by_generation,
+)
+from streamdepth.kafka.ledger import Ledger
 from streamdepth.kafka.model_spec import ModelSpec
 from streamdepth.kafka.models import Models
-from streamdepth.kafka.partition import Commit, Partition
+from streamdepth.kafka.partition import Commit, Partition, Start
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +40,7 @@ class ClusterState:
     end: int
     commit: Commit | None
     records: StateRecords
+    read_incidents: ReadIncidents  # only when needed, as the login may lack the right
 
 
 def start_partition(
@@ -56,11 +64,15 @@ def start_partition(
             "%s: starting with new models (%s) at offset %d", place, spec.settings.model_name, start
         )
         models = Models(options, spec, leftovers=ours)
-        return Partition(options, codec, found.number, models, spec, start, Commit(start, None))
+        published = Published(options, found.number, found.read_incidents)
+        left = left_by_generation(newest, ours, published)
+        begin = Start(found.number, found.partitions, start, Commit(start, None), left)
+        return Partition(options, codec, models, spec, begin)
     try:
         manifest = read_manifest(options.generation, ours)
         _require_same_job(place, options, wanted, found, manifest)
         position, commit = _replay_span(place, options, found, manifest.offset)
+        ledger = Ledger.stored(options.generation, ours) if manifest.has_ledger else None
         models = Models.load(options, manifest, ours, wanted)
     except SnapshotError as error:
         newer = isinstance(error, NewerFormatError)
@@ -76,7 +88,12 @@ def start_partition(
         spec = models.spec
     else:
         logger.info("%s: the changed configuration applies from offset %d", place, commit.offset)
-    return Partition(options, codec, found.number, models, spec, position, commit)
+    if ledger is None:
+        published = Published(options, found.number, found.read_incidents)
+        ledger = before_ledgers(models.fleet, range(position, commit.offset), published)
+    migrated = not manifest.has_ledger
+    begin = Start(found.number, found.partitions, position, commit, ledger, migrated)
+    return Partition(options, codec, models, spec, begin)
 
 
 def _fresh_start(place: str, found: ClusterState) -> int:

@@ -1,7 +1,7 @@
 """Creates or verifies the service's topics."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import NewPartitions, NewTopic
@@ -10,11 +10,15 @@ from streamdepth.config.kafka import MESSAGE_BYTES, KafkaOptions
 from streamdepth.errors import ConfigError
 from streamdepth.kafka.cluster import CALL_SECONDS, Cluster
 from streamdepth.kafka.errors import DENIED, Unavailable, code_of, reason_of
+from streamdepth.kafka.schedule import seconds_for
 
 logger = logging.getLogger(__name__)
 
 # The open segment is never compacted, and a restore reads all of it: keep it small.
 SMALL_SEGMENTS = {"segment.bytes": str(128 * 2**20), "segment.ms": "3600000"}
+
+# An annotation may be for next year, and a new generation reads them all again.
+_KEPT_FOR_EVER = {"retention.ms": "-1"}
 
 _FORBIDDEN = {KafkaError.INVALID_CONFIG, KafkaError.INVALID_REQUEST, KafkaError.POLICY_VIOLATION}
 _REFUSED = (
@@ -34,6 +38,7 @@ class _Wanted:
     name: str
     partitions: int
     policy: str = "delete"
+    if_allowed: dict[str, str] = field(default_factory=dict)  # further settings
 
 
 def prepare_topics(cluster: Cluster, options: KafkaOptions) -> dict[str, int]:
@@ -48,7 +53,7 @@ def prepare_topics(cluster: Cluster, options: KafkaOptions) -> dict[str, int]:
             f"{options.bootstrap_servers}; create it or correct the name"
         )
     wanted = [
-        _Wanted(options.state_topic, count, "compact"),
+        _Wanted(options.state_topic, count, "compact", SMALL_SEGMENTS),
         _Wanted(options.output_topic, count),
         _Wanted(options.dead_letter_topic, 1),
         *([_Wanted(options.incident_topic, count)] if options.incident_topic else []),
@@ -59,9 +64,19 @@ def prepare_topics(cluster: Cluster, options: KafkaOptions) -> dict[str, int]:
     counts = {topic.name: _verify(cluster, topic) for topic in wanted}
     if counts[options.state_topic] < count:
         _grow(cluster, options.state_topic, count)
+    if (name := options.annotation_topic) is not None:
+        counts[name] = prepare_annotation_topic(cluster, name, options.replication_factor)
     _warn_of_compaction(cluster, options)
     _warn_of_one_replica(cluster, options.state_topic)
     return counts | {options.input_topic: count}
+
+
+def prepare_annotation_topic(cluster: Cluster, name: str, replicas: int | None) -> int:
+    """Create or verify it, and return its number of partitions."""
+    topic = _Wanted(name, 1, if_allowed=_KEPT_FOR_EVER)
+    if not cluster.partitions(name):
+        _create(cluster, topic, replicas)
+    return _verify(cluster, topic)
 
 
 def _create(cluster: Cluster, topic: _Wanted, replicas: int | None) -> None:
@@ -74,7 +89,7 @@ def _create(cluster: Cluster, topic: _Wanted, replicas: int | None) -> None:
             ].result()
         )
 
-    optional = SMALL_SEGMENTS if topic.policy == "compact" else {}
+    optional = topic.if_allowed
     try:
         try:
             create(optional)
@@ -82,7 +97,7 @@ def _create(cluster: Cluster, topic: _Wanted, replicas: int | None) -> None:
             if not optional or code_of(error) not in _FORBIDDEN:
                 raise
             logger.warning(
-                "topic %s: %s; going on without %s, so restores may take longer",
+                "topic %s: %s; going on without %s",
                 *(topic.name, reason_of(error), " and ".join(optional)),
             )
             create({})
@@ -137,7 +152,10 @@ def _grow(cluster: Cluster, topic: str, partitions: int) -> None:
 def _warn_of_compaction(cluster: Cluster, options: KafkaOptions) -> None:
     found = cluster.settings(options.input_topic)
     lag_seconds = int(found.get("min.compaction.lag.ms", 0)) / 1000
-    if "compact" in found.get("cleanup.policy", "") and lag_seconds <= options.checkpoint_seconds:
+    between = (
+        seconds_for(found) if options.checkpoint_seconds == "auto" else options.checkpoint_seconds
+    )
+    if "compact" in found.get("cleanup.policy", "") and lag_seconds <= between:
         logger.warning(
             "topic %s is compacted, which can remove records that recovery must read again; "
             "set its min.compaction.lag.ms well above kafka.checkpoint_seconds",

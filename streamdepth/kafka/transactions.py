@@ -8,6 +8,7 @@ from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
+from streamdepth.kafka.checkpoint import Record
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.deadlines import discard, within
 from streamdepth.kafka.errors import DENIED, BrokerError, Unavailable, code_of, reason_of
@@ -18,8 +19,6 @@ COORDINATOR_SECONDS = 15
 STOP_PATIENCE_SECONDS = 15
 
 _COMMIT = "commit a transaction"
-
-Record = tuple[bytes | None, bytes | None]
 
 
 class TransactionFailed(Exception):

@@ -1,12 +1,12 @@
 """The service's loop: read, score, commit, and now and then checkpoint."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
-from typing import Any
+from contextlib import ExitStack, closing
+from functools import partial
 
+from streamdepth.kafka.annotations.feed import READ, AnnotationFeed
 from streamdepth.kafka.assignment import Assignment, Fetched
 from streamdepth.kafka.clients import Clients
 from streamdepth.kafka.cluster import Cluster
@@ -16,12 +16,12 @@ from streamdepth.kafka.health import HealthCheck
 from streamdepth.kafka.loader import PartitionLoader
 from streamdepth.kafka.outcome import Outcome
 from streamdepth.kafka.partition import Partition
+from streamdepth.kafka.publisher import Publisher
+from streamdepth.kafka.reading import WholeReader
 from streamdepth.kafka.starting_point import ClusterState
-from streamdepth.kafka.transactions import Record, Transactions
+from streamdepth.kafka.transactions import Transactions
 from streamdepth.kafka.watchdog import Watchdog
 from streamdepth.service.metrics import Metrics
-
-logger = logging.getLogger(__name__)
 
 _WORK_PATIENCE_SECONDS = 30
 _DECODE_RETRY_SECONDS = 1
@@ -41,18 +41,22 @@ class Worker:
         watchdog: Watchdog,
         stop: threading.Event,
     ) -> None:
-        self._options = options = clients.options
+        options = clients.options
         self._cluster = cluster
-        self._partitions = partitions
         self._metrics = metrics
         self._watchdog = watchdog
         self._stop = stop
-        self._warned_of_eviction = False
         self._undecoded: Partition | None = None
         self._health = HealthCheck(cluster, options, partitions[options.input_topic], watchdog)
+        self._annotations: AnnotationFeed | None = None
+        if (topic := options.annotation_topic) is not None:
+            self._annotations = feed = AnnotationFeed(clients, topic, partitions[topic], metrics)
+            reader = WholeReader(clients, cluster, watchdog)
+            watchdog.retrying(READ, lambda: feed.catch_up(reader, stop), stop)
         self._transactions = Transactions(clients, watchdog, stop)
+        self._publisher = Publisher(options, partitions, self._transactions, metrics)
         self._transactions.start()
-        loader = PartitionLoader(clients, cluster, watchdog, partitions[options.input_topic], start)
+        loader = PartitionLoader(clients, cluster, watchdog, partitions, start)
         self._assignment = Assignment(clients, loader.load, metrics, watchdog)
         self._committer = Committer(
             clients, self._transactions, self._assignment, self._health, metrics, watchdog, stop
@@ -60,7 +64,10 @@ class Worker:
 
     def run(self) -> None:
         """Work until `stop` is set; then checkpoint and leave the group."""
-        with closing(self._transactions), closing(self._assignment) as assignment:
+        assignment = self._assignment
+        with closing(self._transactions), closing(assignment), ExitStack() as stack:
+            if self._annotations is not None:
+                stack.callback(self._annotations.close)
             while not self._stop.is_set():
                 with self._watchdog.waiting("hear from the client", _WORK_PATIENCE_SECONDS):
                     self._look_around()
@@ -78,6 +85,10 @@ class Worker:
         self._transactions.serve_logs()
         self._assignment.update()
         active = self._assignment.active
+        if self._annotations is not None:
+            self._annotations.update()
+            for partition in active.values():
+                partition.offer(self._annotations.annotations)
         self._health.update({number: each.position for number, each in active.items()})
         self._metrics.questions.answer(
             {number: each.models.fleet for number, each in active.items() if not each.replaying}
@@ -95,15 +106,19 @@ class Worker:
             self._checkpoint(due)
 
     def _checkpoint(self, partition: Partition) -> None:
-        records = partition.checkpoint(self._partitions[self._options.input_topic])
-
-        def send() -> None:
-            for record in records:  # One by one, so that each counts as progress.
-                self._transactions.send(self._options.state_topic, partition.number, [record])
-                self._metrics.checkpoint_bytes.inc(len(record[1] or b""))
-
         with self._metrics.checkpoint_seconds.time():
-            self._committer.commit("checkpoints", [partition], send)
+            outcome = partition.begin_checkpoint()
+            while not (stage := partition.next_stage()).is_last:
+                send = partial(self._publisher.send_state, partition.number, stage.records)
+                if not self._committer.commit("stages of checkpoints", [partition], send):
+                    return
+
+            def send_last() -> None:
+                self._publisher.send_state(partition.number, stage.records)
+                self._publisher.send(partition.number, outcome)
+
+            if self._committer.commit("checkpoints", [partition], send_last):
+                self._publisher.count(partition, outcome)
 
     def _process(self, fetched: list[Fetched]) -> None:
         started = time.perf_counter()
@@ -115,12 +130,11 @@ class Worker:
 
         def send() -> None:
             for partition, outcome in outcomes.items():
-                self._send(partition.number, outcome)
+                self._publisher.send(partition.number, outcome)
 
         if outcomes and self._committer.commit("transactions", list(outcomes), send):
             for partition, outcome in outcomes.items():
-                self._count(outcome)
-                self._metrics.show_incidents(partition.number, partition.models.open_incidents())
+                self._publisher.count(partition, outcome)
             self._metrics.batch_seconds.observe(time.perf_counter() - started)
 
     def _score(self, fetched: list[Fetched]) -> dict[Partition, Outcome]:
@@ -147,28 +161,3 @@ class Worker:
         if self._undecoded not in self._assignment.active.values():
             self._watchdog.end(_DECODE)
         return outcomes
-
-    def _send(self, number: int, outcome: Outcome) -> None:
-        def send(topic: str, records: list[Record], **extra: Any) -> None:
-            self._transactions.send(topic, number % self._partitions[topic], records, **extra)
-
-        send(self._options.output_topic, outcome.verdicts)
-        if self._options.incident_topic is not None:
-            send(self._options.incident_topic, outcome.incidents)
-        for record, headers in outcome.dead_letters:
-            send(self._options.dead_letter_topic, [record], headers=headers)
-
-    def _count(self, outcome: Outcome) -> None:
-        self._metrics.count_events(outcome.events)
-        self._metrics.late_records.inc(outcome.late)
-        self._metrics.records.inc(outcome.records)
-        self._metrics.alerts.inc(outcome.alerts)
-        self._metrics.dead_letters.inc(len(outcome.dead_letters))
-        self._metrics.evictions.inc(outcome.evictions)
-        if outcome.evictions and not self._warned_of_eviction:
-            self._warned_of_eviction = True
-            logger.warning(
-                "a partition has more than %d keys, so the least recently seen lose their models; "
-                "raise kafka.max_keys to keep them",
-                self._options.max_keys,
-            )

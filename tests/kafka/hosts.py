@@ -1,5 +1,6 @@
 """Hosts that report once a minute. In each partition one has a fault, and one falls silent."""
 
+import itertools
 import json
 from typing import NamedTuple
 
@@ -27,14 +28,14 @@ def healthy(random, count):
     return (random.normal(size=(count, 2)) + np.array([30, 60])).round(3)
 
 
-def readings():
+def readings(steps=range(STEPS), fault=FAULT.__contains__, silence=SILENCE.__contains__):
     """(partition, host, Unix time, fields), in the order of time."""
     random = np.random.default_rng(0)
-    for step in range(STEPS):
+    for step in steps:
         for partition in range(PARTITIONS):
             for role, row in zip(("faulty", "quiet"), healthy(random, 2).tolist(), strict=True):
-                row[0] += 25 * (role == "faulty" and step in FAULT)
-                if role == "faulty" or step not in SILENCE:
+                row[0] += 25 * (role == "faulty" and fault(step))
+                if role == "faulty" or not silence(step):
                     fields = dict(zip(NAMES, row, strict=True))
                     yield partition, f"{role}-{partition}", START + 60 * step, fields
 
@@ -48,17 +49,24 @@ def wide_records():
 
 
 def long_records():
+    return list(as_long(readings()))
+
+
+def endless_long_records():
+    """After `FAULT.start` steps, the fault and the silence come again and again."""
+
+    def recurring(every, length):
+        return lambda step: step >= FAULT.start and step % every < length
+
+    return as_long(readings(itertools.count(), recurring(100, 15), recurring(330, 60)))
+
+
+def as_long(rows):
     """One record for each reading, some seconds apart."""
-    return [
-        Timed(
-            partition,
-            host.encode(),
-            json.dumps({"tag": tag, "at": at + 7 * index, "value": value}).encode(),
-            1000 * at,
-        )
-        for partition, host, at, fields in readings()
-        for index, (tag, value) in enumerate(fields.items())
-    ]
+    for partition, host, at, fields in rows:
+        for index, (tag, value) in enumerate(fields.items()):
+            record = json.dumps({"tag": tag, "at": at + 7 * index, "value": value})
+            yield Timed(partition, host.encode(), record.encode(), 1000 * at)
 
 
 def fitted(path, level=0, keys=None):

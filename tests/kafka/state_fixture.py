@@ -1,6 +1,10 @@
 """A stored checkpoint, and the verdicts that followed it.
 
 `python -m tests.kafka.state_fixture` writes the one for the current format.
+
+`state-2-killed` was written by release 0.1.0: for wide and for long records, a checkpoint of seven
+keys, a later commit, and every event up to that commit. Between the two, incidents open and close,
+and a tombstone deletes a key with an open one.
 """
 
 import gzip
@@ -14,7 +18,7 @@ from streamdepth import DepthDetector, DepthMonitor, SeriesMonitor, save
 from streamdepth.batch import Batch
 from streamdepth.kafka.checkpoint import FORMAT
 from tests.kafka import hosts
-from tests.kafka.partitions import as_messages, configuration, restored
+from tests.kafka.partitions import as_messages, checkpointed, configuration, restored
 from tests.kafka.workload import DETECTOR, MONITOR
 
 FOLDER = Path(__file__).with_name("fixtures")
@@ -30,15 +34,15 @@ def recorded(records, offsets, tables, monitor):
         save(monitor, f"{folder}/model")
         kafka = {"initial_model": f"{folder}/model", "incident_topic": "incidents"}
         partition = restored(configuration(**tables, kafka=kafka))
-    partition.score(messages[:saved], saved)
-    state = list(partition.checkpoint(1))
-    partition.score(messages[saved:committed], committed)
+    state = checkpointed(partition)[0] + partition.score(messages[:saved], saved).ledger
+    state += checkpointed(partition)[0]
+    state += partition.score(messages[saved:committed], committed).ledger
     metadata = partition.next_commit().metadata
     outcome = partition.score(messages[committed:], end)
     return {
         "tables": tables | {"kafka": kafka | {"initial_model": "gone.model"}},
         "offsets": offsets,
-        "records": state,
+        "records": [record for record in dict(state).items() if record[1] is not None],
         "note": metadata,
         "input": records[saved:end],
         "verdicts": [value for _, value in outcome.verdicts],

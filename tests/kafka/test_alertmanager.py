@@ -1,6 +1,5 @@
 """docs/deploy.md from top to bottom: a healthy file, a leak, a page, and "that was no fault"."""
 
-import csv
 import json
 import os
 import re
@@ -14,14 +13,14 @@ from pathlib import Path
 import pytest
 import tomli_w
 
-from tests.kafka.alerting import DOCKER, Alerting, program
+from tests.kafka.alerting import DOCKER, Alerting
 from tests.kafka.broker import wait_for
-from tests.kafka.job import QUICK_FAILOVER, WorkerProcess, get
+from tests.kafka.job import QUICK_FAILOVER, WorkerProcess
 from tests.kafka.workload import Input
 from tests.needs import ROOT
 
 PAGE = (ROOT / "docs/deploy.md").read_text()
-FIT, CONSUME, SILENCE, REFIT = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+FIT, CONSUME, NO_FAULT, PLANNED_WORK = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
 FEED = runpy.run_path(str(DOCKER / "feed.py"))
 FIRING = "pager: firing: pump-3: deviation (pressure)"
 RESOLVED = FIRING.replace("firing", "resolved")
@@ -44,6 +43,7 @@ class Walkthrough:
             text=True,
         )
         assert done.returncode == 0, done.stderr
+        return done.stdout
 
     def rewrite_the_history(self):
         """As the feed exports it, but up to a fixed time, so that every run is the same."""
@@ -57,9 +57,8 @@ class Walkthrough:
         self.job.feed(
             Input(0, each["pump"].encode(), json.dumps(each).encode()) for each in records
         )
-        return records
 
-    def consume(self, port, **changes):
+    def consume(self, port):
         assert CONSUME == "streamdepth consume --config worker.toml\n"
         job, tables = self.job, tomllib.loads((self.folder / "worker.toml").read_text())
         tables["metrics"] = {"port": port}
@@ -69,8 +68,8 @@ class Walkthrough:
             "input_topic": job.input,
             "output_topic": job.output,
             "incident_topic": job.incident,
+            "annotation_topic": f"{job.group}-annotations",
             "client": QUICK_FAILOVER,
-            **changes,
         }
         tables["kafka"]["initial_model"] = str(self.folder / tables["kafka"]["initial_model"])
         path = self.folder / f"worker-{len(job.workers)}.toml"
@@ -98,7 +97,7 @@ def test_a_leak_pages_once_through_a_crash_and_can_be_called_no_fault(job, alert
 
     worker = walk.consume(first_port)
     walk.feed(FEED["LEAK_SECONDS"].start)
-    stretch = walk.feed(len(FEED["LEAK_SECONDS"]), leak=True)
+    walk.feed(len(FEED["LEAK_SECONDS"]), leak=True)
     assert walk.events() == [("opened", "pump-3")]
     assert {verdict["status"] for verdict in job.verdicts()} == {"ok"}
     wait_for(alerting.pages, "the page")
@@ -106,7 +105,7 @@ def test_a_leak_pages_once_through_a_crash_and_can_be_called_no_fault(job, alert
     worker.kill()
     wait_for(lambda: alerting.query("partition:streamdepth_unwatched"), "the worker to be missed")
     alerting.let_news_travel()
-    worker = walk.consume(second_port)
+    walk.consume(second_port)
     wait_for(lambda: alerting.query("streamdepth_open_incidents"), "the new worker's incident")
     alerting.let_news_travel()
     assert alerting.pages() == [FIRING]
@@ -116,18 +115,8 @@ def test_a_leak_pages_once_through_a_crash_and_can_be_called_no_fault(job, alert
     wait_for(lambda: len(alerting.pages()) > 1, "the all-clear")
     assert alerting.pages() == [FIRING, RESOLVED]
 
-    program("amtool")
-    walk.shell(SILENCE.replace("localhost:9093", f"127.0.0.1:{alerting.alertmanager}"))
-    (silence,) = json.loads(get(alerting.alertmanager, "/api/v2/silences")[1])
-    assert [(each["name"], each["value"]) for each in silence["matchers"]] == [("key", "pump-2")]
-
-    with (walk.folder / "stretch.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, stretch[0])
-        writer.writeheader()
-        writer.writerows(stretch)
-    walk.shell(REFIT)
-    worker.stop()
-    walk.consume(first_port, initial_model="pumps-2.model", generation=2)
+    for command in (NO_FAULT, PLANNED_WORK):
+        assert "is applied" in walk.shell(command.replace("worker.toml", "worker-1.toml"))
     walk.feed(FEED["LEAK_SECONDS"].start)
     walk.feed(len(FEED["LEAK_SECONDS"]), leak=True)
     assert len(walk.events()) == 2

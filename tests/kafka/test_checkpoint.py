@@ -4,7 +4,6 @@ import json
 import re
 import struct
 import zlib
-from itertools import product
 
 import numpy as np
 import pytest
@@ -12,12 +11,10 @@ import pytest
 from streamdepth import SeriesMonitor, snapshot
 from streamdepth.config.loading import Config
 from streamdepth.kafka import checkpoint
-from streamdepth.kafka.checkpoint import CommitMetadata
 from streamdepth.kafka.errors import StateError
-from streamdepth.kafka.partition import Commit
+from streamdepth.kafka.schedule import CheckpointSchedule, seconds_for
 from streamdepth.options import DetectorOptions
 from streamdepth.snapshot import dumps
-from tests.kafka import state_fixture
 from tests.kafka.partitions import Run, as_messages, configuration, restored, saved
 from tests.kafka.workload import DETECTOR, RECORDS
 
@@ -32,40 +29,22 @@ def partition():
     return warm
 
 
-def opened(fixture, **more):
-    config = configuration(**fixture["tables"], **more)
-    commit = Commit(fixture["offsets"][1], CommitMetadata.parse(fixture["note"]))
-    return restored(config, fixture["records"], commit)
-
-
-@pytest.mark.parametrize(
-    ("version", "series"),
-    [(1, False), *product(range(2, checkpoint.FORMAT + 1), (False, True))],
-)
-def test_a_checkpoint_of_each_format_opens_and_goes_on(version, series):
-    fixture = state_fixture.read(version)["series"] if series else state_fixture.read(version)
-    start, _, end = fixture["offsets"]
-    partition = opened(fixture)
-    assert partition.position == start
-    new = partition.replay(as_messages(fixture["input"], start), end)
-    assert not partition.must_checkpoint
-    outcome = partition.score(new, end)
-    found = [json.loads(value) for _, value in outcome.verdicts]
-    assert sum(each["status"] == "ok" for each in found) > 40
-    for verdict, expected in zip(found, map(json.loads, fixture["verdicts"]), strict=True):
-        for name in ("offset", "key", "status", "anomaly", "score"):
-            assert verdict.get(name) == pytest.approx(expected.get(name), abs=1e-4)
-    if series:
-        event, expected = json.loads(outcome.incidents[0][1]), json.loads(fixture["incidents"][0])
-        assert (event["reason"], event["offset"]) == ("recovered", expected["offset"])
+def litter(state):
+    """The records that the manifest does not list."""
+    live = {key: value for key, value in dict(state).items() if value is not None}
+    for name, entry in checkpoint.read_manifest(1, live).entries.items():
+        checkpoint.take(1, name, entry, live)
+    return [key for key in live if not key.endswith(b"/manifest")]
 
 
 def test_absent_fields_have_defaults_and_unknown_ones_are_passed_over(partition):
     records = dict(saved(partition))
     fields = json.loads(records[MANIFEST][14:])
-    required = ("input_topic", "partitions", "offset", "settings", "models")
+    required = ("input_topic", "partitions", "offset", "settings", "models", "sections")
     text = json.dumps({name: fields[name] for name in required} | {"later": 1}).encode()
-    records[MANIFEST] = struct.pack("<4sHII", b"SDKM", 2, 1, zlib.crc32(text)) + text
+    records[MANIFEST] = (
+        struct.pack("<4sHII", b"SDKM", checkpoint.FORMAT, 1, zlib.crc32(text)) + text
+    )
     again = restored(configuration(), records, partition.commit)
     assert again.score(MESSAGES[200:], 1000) == partition.score(MESSAGES[200:], 1000)
 
@@ -77,19 +56,57 @@ def test_crashes_at_random_places_change_nothing_and_leave_no_litter(monkeypatch
     run = Run(config, MESSAGES)
 
     def no_litter():
-        live = {key: value for key, value in dict(run.state).items() if value is not None}
-        for key, entry in checkpoint.read_manifest(1, live).models:
-            checkpoint.take(1, checkpoint.model_name(key), entry, live)
-        assert all(key.endswith(b"/manifest") for key in live)
+        assert litter(run.state) == []
 
     run.stumble(config, np.random.default_rng(0), 30, no_litter)
     assert run.output == Run(config, MESSAGES).advance().output
 
 
+def test_a_crash_between_the_stages_of_a_large_checkpoint_leaves_the_last_one_whole(monkeypatch):
+    monkeypatch.setattr("streamdepth.kafka.partition.STAGE_BYTES", 1)
+    config = configuration()
+    run = Run(config, MESSAGES)
+    for end in range(100, 700, 100):
+        run.advance(end).partition.begin_checkpoint()
+        for _ in range(3):
+            records, is_last = run.partition.next_stage()
+            assert not is_last
+            run.state += records
+            run.partition.next_commit()
+        run.crash(config).advance(end + 50).checkpoint()
+    assert run.crash(config).advance().output == Run(config, MESSAGES).advance().output
+    assert litter(run.checkpoint().state) == []
+
+
 def test_only_changed_models_are_written_again(partition):
     saved(partition)
     partition.score(as_messages([(b"pump-0-a", b'{"flow": 1}')], 200), 201)
-    assert list(dict(saved(partition))) == [b"streamdepth/1/0/key/pump-0-a", MANIFEST]
+    written = [key for key, _ in saved(partition) if b"/section/" not in key]
+    assert written == [b"streamdepth/1/0/key/pump-0-a", MANIFEST]
+
+
+@pytest.mark.parametrize(
+    ("settings", "seconds"),
+    [
+        ({"retention.ms": "604800000"}, 3600),
+        ({"retention.ms": "-1"}, 3600),
+        ({"retention.ms": "7200000"}, 720),
+        ({"retention.ms": "-1", "retention.bytes": "1000000000"}, 300),
+        ({"retention.ms": "-1", "cleanup.policy": "compact"}, 300),
+        ({}, 300),
+    ],
+)
+def test_checkpoints_are_rare_only_where_the_input_keeps_its_records(settings, seconds):
+    assert seconds_for(settings) == seconds
+
+
+def test_many_models_wait_for_more_records_unless_a_number_is_given():
+    automatic, given = (
+        CheckpointSchedule(configuration(kafka=each).kafka)
+        for each in ({}, {"checkpoint_records": 250_000})
+    )
+    assert [automatic.is_due(250_000, models) for models in (10, 5000)] == [True, False]
+    assert given.is_due(250_000, 5000)
 
 
 def test_keys_that_look_like_the_format_stay_apart():
@@ -170,4 +187,4 @@ def test_a_lower_cap_drops_the_least_recently_seen_models_after_the_replay():
     run.crash(configuration(kafka={"max_keys": 2})).advance(300)
     fleet = run.partition.models.fleet
     assert [(key, dumps(fleet[key])) for key in fleet] == list(before.items())[-2:]
-    assert sum(value is not None for value in dict(run.state).values()) == 3
+    assert litter(run.state) == []

@@ -79,4 +79,10 @@ def test_the_output_goes_on_and_stays_exact_while_brokers_come_and_go(cluster, t
         trial.lose_two_brokers(1, notice)
         found, expected = trial.results()
     assert found == expected
-    assert len(found[0]) > 500
+    verdicts, dead_letters, events = found
+    assert len(verdicts) > 500
+    assert dead_letters
+    assert {(event["kind"], event["event"]) for event in events} >= {
+        ("deviation", "opened"),
+        ("deviation", "closed"),
+    }

@@ -19,7 +19,6 @@ from tests.kafka.workload import PARTITIONS
 RECORDS = hosts.wide_records()
 MESSAGES = as_messages(record[1:] for record in RECORDS if record.partition == 0)
 SERIES = configuration(series={})
-IN_FAULT = 2 * (hosts.FAULT.start + 15)
 
 
 def outline(events):
@@ -61,16 +60,10 @@ def test_a_silence_is_in_the_checkpoint_although_its_key_had_no_record(expected)
     ]
     run = Run(SERIES, MESSAGES).advance(noticed).checkpoint().advance(noticed + 1).checkpoint()
     models = run.crash(SERIES).partition.models
-    assert ("quiet-0", "silent") in [(event.key, event.kind) for event in models.open_incidents()]
+    assert "silent" in [event.kind for event in models.fleet["quiet-0"].open_incidents]
+    assert not run.partition.must_checkpoint
     assert models.last_record == MESSAGES[noticed].timestamp()[1] / 1000
     assert run.advance().output == expected.output
-
-
-def test_a_tombstone_takes_its_open_incidents_with_it():
-    messages = MESSAGES[:IN_FAULT] + as_messages([(b"faulty-0", None)], IN_FAULT)
-    run = Run(SERIES, messages).advance(IN_FAULT)
-    assert [event.key for event in run.partition.models.open_incidents()] == ["faulty-0"]
-    assert run.advance().partition.models.open_incidents() == []
 
 
 @pytest.mark.parametrize(

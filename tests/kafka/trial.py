@@ -9,14 +9,17 @@ from contextlib import closing
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
+from tests.kafka import hosts
 from tests.kafka.broker import wait_for
 from tests.kafka.cluster import GROUP_COORDINATOR, TRANSACTION_COORDINATOR
 from tests.kafka.job import Job
 from tests.kafka.launcher import Fault
-from tests.kafka.workload import PARTITIONS, RECORDS
+from tests.kafka.workload import PARTITIONS
 
 ROLES = ("group coordinator", "transaction coordinator", "input", "output", "state")
-FEED_SECONDS = 0.5
+FEED_SECONDS, FEED_RECORDS = 0.5, 12 * PARTITIONS
+HEALTHY_RECORDS = 4 * PARTITIONS * hosts.FAULT.start
+SERIES_WITH_PIVOT = {"series": {}, "input": hosts.LONG_INPUT}
 
 
 class Trial:
@@ -24,7 +27,7 @@ class Trial:
 
     def __init__(self, cluster, folder, **options):
         self.cluster, self.job, self.workers = cluster, Job(cluster, folder), []
-        self._options = options
+        self._options = SERIES_WITH_PIVOT | {"incident_topic": self.job.incident} | options
         self._fed = 0
         self._ended = threading.Event()
         self._feeder = threading.Thread(target=self._feed, daemon=True)
@@ -109,7 +112,7 @@ class Trial:
         return self.flows(time.monotonic())
 
     def results(self):
-        """The committed output, and that of an undisturbed worker on the same input."""
+        """The verdicts, dead letters and events, and those of an undisturbed worker."""
         self._ended.set()
         self._feeder.join()
         self.job.caught_up(*self.workers)
@@ -117,8 +120,9 @@ class Trial:
             worker.stop()
         with closing(Job(self.cluster, self.job.folder)) as quiet:
             quiet.input = self.job.input
-            quiet.run(**self._options | {"batch_size": 5000, "checkpoint_records": 10**6})
-            return self.job.result(), quiet.result()
+            at_once = {"batch_size": 5000, "checkpoint_records": 10**6}
+            quiet.run(**self._options | at_once | {"incident_topic": quiet.incident})
+            return tuple((*job.result(), job.incidents()) for job in (self.job, quiet))
 
     def _add_worker(self, fault=None):
         self.workers.append(self.job.start(fault, **self._options))
@@ -134,10 +138,12 @@ class Trial:
     def _feed(self):
         settings = {"enable.idempotence": True, "message.timeout.ms": 0}
         producer = Producer(self.cluster.settings(**settings))
-        records = itertools.cycle(RECORDS)
+        records, count = hosts.endless_long_records(), HEALTHY_RECORDS
         while not self._ended.wait(FEED_SECONDS):
-            for partition, key, value in itertools.islice(records, 3 * PARTITIONS):
-                producer.produce(self.job.input, value, key, partition)
+            for partition, key, value, _ in itertools.islice(records, count):
+                damaged = self._fed % 997 == 0
+                producer.produce(self.job.input, value[damaged:], key, partition)
                 self._fed += 1
             producer.poll(0)
+            count = FEED_RECORDS
         producer.flush(120)

@@ -1,13 +1,10 @@
 """`streamdepth consume`: the Kafka service."""
 
 import argparse
-import logging
-import signal
-import threading
-from types import FrameType
 
 from streamdepth.config.loading import load_config
 from streamdepth.errors import ConfigError
+from streamdepth.service.signals import stop_on_signal
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -18,17 +15,7 @@ def run(arguments: argparse.Namespace) -> None:
             f"{arguments.config}: found no [kafka] table, expected one with bootstrap_servers, "
             "input_topic and output_topic"
         )
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    logging.captureWarnings(True)
-    stop = threading.Event()
-
-    def ask_to_stop(number: int, frame: FrameType | None) -> None:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        stop.set()
-
-    signal.signal(signal.SIGTERM, ask_to_stop)
-    signal.signal(signal.SIGINT, ask_to_stop)
+    stop = stop_on_signal()
 
     from streamdepth.kafka.service import serve  # Slow to import, so only once the file is valid.
 

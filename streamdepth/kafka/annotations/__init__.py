@@ -1,0 +1,1 @@
+"""Annotations for a running service, which travel through `kafka.annotation_topic`."""

@@ -16,13 +16,12 @@ import numpy as np
 from common import normal, seconds, table
 
 from streamdepth import DepthDetector
-from streamdepth.detector.kernels import projection, whitening
+from streamdepth.detector.kernels import projection, refresh
 from streamdepth.jit.lanes import LANES, load, multiply_add, spread, total
 
 HOT = {
     "Scoring": projection.score_rows,
-    "Projecting and sorting": projection.refresh_groups,
-    "Scatter": whitening.robust_scatter,
+    "Refreshing": refresh.refresh,
 }
 CHAINS = 10  # enough independent sums to hide the latency on two ports
 

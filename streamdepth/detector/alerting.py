@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -12,13 +12,15 @@ from streamdepth.detector.kernels.alarm import (
     QUARANTINE,
     RULE,
     Alarm,
+    Deciding,
     decide,
     decide_packed,
 )
 from streamdepth.detector.kernels.calibration import CALIBRATION, count_all
 from streamdepth.detector.reference import Reference
 from streamdepth.detector.scorers.notions import NOTIONS
-from streamdepth.jit.compiler import Array, compiled_for
+from streamdepth.jit.binding import bind
+from streamdepth.jit.compiler import Array
 from streamdepth.monitor.decision import DECISION
 from streamdepth.monitor.features import Names
 from streamdepth.monitor.stage import Stage, State
@@ -49,20 +51,19 @@ class Alerting(Stage):
         self.warned = self._calibrated = False
 
     @property
-    def _arrays(self) -> Alarm:
-        return Alarm(self.rule, self.alarm, self.calibration, self.flags, self.recent)
+    def _arrays(self) -> Deciding:
+        alarm = Alarm(self.rule, self.alarm, self.calibration, self.flags, self.recent)
+        scratch = np.empty(self.recent.shape[1]), np.zeros(1, DECISION)
+        return Deciding(alarm, self._reference.window, *scratch)
 
     @cached_property
     def _decide(self) -> Callable[..., tuple[int, int, int, bool]]:
-        fixed = self._arrays, self._reference.window
-        like = 0, 0, False, self.recent, np.empty(0), np.empty(0, DECISION)
-        return partial(compiled_for(decide, *fixed, *like), *fixed)
+        arrays = self._arrays
+        return bind(decide, arrays, 0, 0, self.recent, arrays.row, False, arrays.decision)
 
     @cached_property
     def decide_packed(self) -> Callable[[int, bool, bytes, float], tuple[int, float, int, bool]]:
-        scratch = np.empty(self.recent.shape[1]), np.zeros(1, DECISION)
-        fixed = self._arrays, self._reference.window, *scratch
-        return partial(compiled_for(decide_packed, *fixed, 0, False, b"", 0.0), *fixed)
+        return bind(decide_packed, self._arrays, 0, False, b"", 0.0)
 
     def _follow(self) -> None:
         """Take up the reference's features."""
@@ -104,9 +105,9 @@ class Alerting(Stage):
         count, reference.learned, anomalies, adapt = self._decide(
             reference.learned,
             reference.due,
-            reference.discrete,
             np.ascontiguousarray(rows),
             reference.outlyingness(rows),
+            reference.discrete,
             out,
         )
         return count, anomalies, adapt

@@ -38,7 +38,8 @@ class DepthDetector(base.AnomalyDetector):
     subsample
         The rows of the window used in a refresh. None is all.
     refresh_every
-        The rows in which every direction is refreshed once. None is half the window.
+        The rows in which every direction is refreshed once. None is half the window, and up to
+        three times that while the window does not change.
     lags
         The earlier rows joined to each row.
     smoothing
@@ -133,7 +134,7 @@ class DepthDetector(base.AnomalyDetector):
             return 0.0
         plain = chain.context is None and scorer.names is chain.reference.names
         if plain and (packed := chain.reader.packed(x)):
-            return 1 - 1 / (1 + scorer.outlyingness_packed(packed))  # `score_of`, less a call
+            return 1.0 - 1.0 / (1.0 + scorer.outlyingness_packed(packed))  # `score_of`, inline
         return float(chain.score(*chain.reader.one(x))[0])
 
     def explain_one(self, x: Mapping[Any, Any]) -> Explanation:

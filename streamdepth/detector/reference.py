@@ -1,24 +1,35 @@
 """The reference: a window of rows, and a scorer that is refreshed from it on a schedule."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 
 import numpy as np
 
 from streamdepth.detector.context import Context
-from streamdepth.detector.kernels.window import FIXED, RESERVOIR, SLIDING, Window, admit_rows
+from streamdepth.detector.kernels.streaming import after_stage
+from streamdepth.detector.kernels.window import (
+    FIXED,
+    RESERVOIR,
+    SLIDING,
+    Window,
+    admit_packed,
+    admit_rows,
+)
 from streamdepth.detector.limits import check_room
 from streamdepth.detector.scorers.base import Scorer
+from streamdepth.detector.scorers.directional import ProjectionScorer
 from streamdepth.detector.scorers.notions import NOTIONS
 from streamdepth.detector.scorers.split import SplitScorer, block_count
+from streamdepth.jit.binding import bind
 from streamdepth.jit.compiler import Array
-from streamdepth.monitor.features import Names, arranged, unpacked
+from streamdepth.monitor.features import Names, arranged
 from streamdepth.monitor.presence import ESTABLISHED
 from streamdepth.monitor.stage import Stage, State
 from streamdepth.options import DetectorOptions
 
 _KINDS = {"sliding": SLIDING, "reservoir": RESERVOIR, "fixed": FIXED}
 _NEVER = 2**62
+_NO_SCORES = np.empty(0)
 _WORTH_KEEPING = 1 / 32  # of a reservoir's rows; a feature in fewer cannot be judged
 _MOST_HELD_OUT = 500  # rows scored per fold
 
@@ -32,9 +43,9 @@ class Reference(Stage):
         self._options, self._context = options, context
         self.names: Names = ()
         self._span = options.lags + 1
-        rows, recency = np.zeros((options.window_size, 0)), options.recency or np.inf
+        rows, recency = np.zeros((options.window_size, 0)), float(options.recency or np.inf)
         self.window = Window(rows, _KINDS[options.window], options.seed, recency)
-        self._size, self._sliding = options.window_size, options.window == "sliding"
+        self._cycle = min(options.refresh_every or options.window_size // 2, _NEVER)
         self.forget()
 
     @property
@@ -71,7 +82,7 @@ class Reference(Stage):
         rows = np.zeros((self._options.window_size, len(names) * self._span))
         rows[: self.learned] = self.arranged(self.rows, self.names, names)
         self.window, self.names = self.window._replace(rows=rows), names
-        vars(self).pop("_bytes", None)
+        vars(self).pop("_admit_packed", None)
         if self.scorer is not None and self.scorer.names == names:
             self.scorer.names = names
         elif self.scorer is not None and not set(self.scorer.names).issubset(names):
@@ -79,9 +90,8 @@ class Reference(Stage):
             self.refresh_if_due()
 
     @cached_property
-    def _bytes(self) -> memoryview:
-        """The window's own memory, which takes a packed row quicker than NumPy does."""
-        return self.window.rows.data.cast("B")
+    def _admit_packed(self) -> Callable[[int, bytes], None]:
+        return bind(admit_packed, (self.window, np.empty(self.window.rows.shape[1])), 0, b"")
 
     def arranged(self, rows: Array, names: Names, wanted: Names) -> Array:
         """`features.arranged`, for rows that carry their lags."""
@@ -101,29 +111,28 @@ class Reference(Stage):
         assert self.scorer is not None
         return self.scorer.outlyingness(self.for_scorer(rows))
 
-    def learn(self, rows: Array) -> None:
+    def learn(self, rows: Array, out: Array = _NO_SCORES) -> None:
+        """Learn rows. Each is first scored into `out`, if that is given."""
         while len(rows):
-            step = self.due - self.learned
-            now, rows = rows[:step], rows[step:]
-            admit_rows(self.window, self.learned, now)
-            self.learned += len(now)
+            scorer = self.scorer
+            # A fixed window ends in a last fit, and new features call for a new scorer.
+            is_steady = scorer and scorer.names is self.names and self.window.kind != FIXED
+            if is_steady and isinstance(scorer, ProjectionScorer):
+                progress = self.learned, self.stage, self.due, self.cycle_start
+                progress = scorer.stream(self.window, progress, self._cycle, rows, out)
+                self.learned, self.stage, self.due, self.cycle_start = progress
+                return
+            # Until the next refresh, no score depends on what is learned.
+            count = min(self.due - self.learned, len(rows))
+            if len(out):
+                out[:count] = self.outlyingness(rows[:count])
+            admit_rows(self.window, self.learned, rows[:count])
+            self.learned += count
             self.refresh_if_due()
-
-    def score_and_learn(self, rows: Array, out: Array) -> None:
-        """Between two refreshes no score depends on what is learned, so rows go in stretches."""
-        start = 0
-        while start < len(rows):
-            now = rows[start : start + self.due - self.learned]
-            out[start : start + len(now)] = self.outlyingness(now)
-            self.learn(now)
-            start += len(now)
+            rows, out = rows[count:], out[count:]
 
     def learn_packed(self, packed: bytes) -> None:
-        if not self._sliding:
-            self.learn(unpacked(packed))
-            return
-        start = self.learned % self._size * len(packed)
-        self._bytes[start : start + len(packed)] = packed
+        self._admit_packed(self.learned, packed)
         self.learned += 1
         if self.learned >= self.due:
             self.refresh_if_due()
@@ -136,16 +145,12 @@ class Reference(Stage):
                 return
             if scorer is None or (self.stage == 0 and scorer.names != self.names):
                 scorer = self.scorer = self._fitted(self.rows)
-                self.stage = scorer.stages
+                self.stage = scorer.stages - 1
             else:
                 scorer.refresh(self.stage, self.for_scorer(self.rows), self.learned)
-                self.stage += 1
-            if self.stage == scorer.stages:
-                self.stage, self.cycle_start = 0, self.learned
-            # A young window changes faster, and is refreshed sooner.
-            cycle = options.refresh_every or options.window_size // 2
-            cycle = min(cycle, max(self.cycle_start // 2, 1))
-            self.due = self.cycle_start - (-cycle * (self.stage + 1) // scorer.stages)
+            _, self.stage, self.due, self.cycle_start = after_stage(
+                self.learned, self.stage, self.cycle_start, scorer.stages, self._cycle
+            )
             if options.window == "fixed":
                 self.due = min(self.due, options.window_size)
 

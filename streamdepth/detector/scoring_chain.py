@@ -87,13 +87,18 @@ class ScoringChain(Stage):
     def score_and_learn(self, names: Names, values: Array) -> Array:
         filled = features.with_values(values)
         present = values if filled is None else values[filled]
-        outlyingness, scores = np.zeros(len(present)), np.zeros(len(values))
+        scores = np.zeros(len(present))
         for start, readings in self.runs(names, present):
             warming = self.warm_up(readings)
             rows, _ = self.advance(readings[warming:])
-            self.reference.score_and_learn(rows, outlyingness[start + warming :])
-        scores[slice(None) if filled is None else filled] = score_of(outlyingness)
-        return scores
+            out = scores[start + warming : start + len(readings)]
+            self.reference.learn(rows, out)
+            out[:] = score_of(out)  # a stretch at a time, while it is in the cache
+        if filled is None:
+            return scores
+        with_blanks = np.zeros(len(values))
+        with_blanks[filled] = scores
+        return with_blanks
 
     def explain(self, names: Names, values: Array) -> Explanation:
         if self.reference.scorer is None:

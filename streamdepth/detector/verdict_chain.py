@@ -85,7 +85,7 @@ class VerdictChain:
         reference.learned, p_value, episode, adapt = alerting.decide_packed(
             reference.learned, scorer.discrete, packed, outlyingness
         )
-        score, depth = 1 - 1 / (1 + outlyingness), float(self.scale.depth(outlyingness))
+        score, depth = 1.0 - 1.0 / (1.0 + outlyingness), float(self.scale.depth(outlyingness))
         if not (episode or adapt):
             if reference.learned >= reference.due:
                 self._move_on(False)

@@ -2,7 +2,8 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any, TypeVar, overload
 
@@ -61,13 +62,32 @@ class _InlineCompiler(compiler.Compiler):
         return super().compile_extra(function)
 
 
+class _Twin(registry.CPUDispatcher):
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Compile once for all integers, where numba would compile for each constant passed."""
+        constants = numba.types.IntegerLiteral, numba.types.BooleanLiteral
+        general = [kind.literal_type if isinstance(kind, constants) else kind for kind in arguments]
+        return super().get_call_template(general, keywords)
+
+
+@contextlib.contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """The compiler makes millions of objects, and collecting them would take 7% of its time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000, 5, 1000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 class _Kernel(registry.CPUDispatcher):
     """Python calls this, and it is cached. Other kernels call a twin that is quicker to compile."""
 
     @functools.cached_property
     def _twin(self) -> Any:
         options = self.targetoptions | {"no_cpython_wrapper": True}
-        return registry.CPUDispatcher(self.py_func, {}, options, _InlineCompiler)
+        return _Twin(self.py_func, {}, options, _InlineCompiler)
 
     @property
     def _numba_type_(self) -> Any:
@@ -78,7 +98,8 @@ class _Kernel(registry.CPUDispatcher):
         if isinstance(self._cache, caching.NullCache):  # type: ignore[has-type]
             with contextlib.suppress(RuntimeError):  # No folder is writable: compile each time.
                 self._cache = _Cache(self.py_func, digest(self))
-        return super().compile(signature)
+        with _collecting_seldom():
+            return super().compile(signature)
 
 
 @overload

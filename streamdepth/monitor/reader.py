@@ -4,7 +4,7 @@ import math
 import struct
 import warnings
 from collections.abc import Callable, Hashable, Mapping
-from operator import itemgetter
+from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -12,6 +12,7 @@ import numpy as np
 
 from streamdepth.errors import InputError
 from streamdepth.jit.compiler import Array
+from streamdepth.jit.packing import packer
 from streamdepth.monitor.features import Names, unpacked
 from streamdepth.monitor.stage import Stage
 
@@ -32,35 +33,18 @@ class FeatureReader(Stage):
     def follow(self, names: Names) -> None:
         """Take these as the known features."""
         self.names = names
-        self._pack = struct.Struct(f"<{len(names)}d").pack
-        self._pick: Callable[[Any], Any] = itemgetter(*names) if len(names) > 1 else self._pick_few
+        vars(self).pop("packed", None)
+        vars(self).pop("complete", None)
 
-    def _pick_few(self, x: Mapping[Hashable, Any]) -> list[Any]:
-        return [x[name] for name in self.names]
-
-    def packed(self, x: Mapping[Hashable, Any]) -> bytes | None:
+    @cached_property
+    def packed(self) -> Callable[[Mapping[Hashable, Any]], bytes]:
         """The row as doubles, if it is a dict of the known features that starts with a value."""
-        if type(x) is dict and len(x) == len(self.names):
-            try:
-                values = self._pick(x)
-                packed = self._pack(*values)
-                if values[0] == values[0]:
-                    return packed
-            except (LookupError, struct.error, TypeError):
-                pass
-        return None
+        return packer(self.names, finite=False)
 
-    def complete(self, x: Mapping[Hashable, Any]) -> bytes | None:
+    @cached_property
+    def complete(self) -> Callable[[Mapping[Hashable, Any]], bytes]:
         """The row as doubles, if it is a dict of the known features, each with a finite value."""
-        if type(x) is dict and len(x) == len(self.names):
-            try:
-                packed = self._pack(*self._pick(x))
-            except (LookupError, struct.error, TypeError):
-                return None
-            exponents = packed[7::8]  # NaN has all their bits set
-            if 0x7F not in exponents and 0xFF not in exponents:
-                return packed
-        return None
+        return packer(self.names, finite=True)
 
     def one(self, x: Mapping[Hashable, Any]) -> tuple[Names, Array]:
         """The names of a dict's numbers, and a table of one row."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from streamdepth.detector.kernels.calibration import count_score, p_value, rebuild, rebuild_due
 from streamdepth.detector.kernels.window import FIXED, Window, admit, unpack
+from streamdepth.jit.binding import Pinned, unpin
 from streamdepth.jit.compiler import Array, kernel
 
 QUARANTINE = 32  # rows; an alarm also ends by the outlying rows among this many
@@ -55,6 +56,15 @@ class Alarm(NamedTuple):
     calibration: Array
     flags: Array  # whether each row was outlying: a ring, a power of two long
     recent: Array  # a ring of rows, the latest of which are the quarantine
+
+
+class Deciding(NamedTuple):
+    """What `decide` and `decide_packed` take pinned."""
+
+    alarm: Alarm
+    window: Window
+    row: Array  # scratch for one row, and for one record of DECISION
+    decision: Array
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -145,19 +155,13 @@ def _step(
 
 @kernel(_nrt=False)
 def decide(
-    alarm: Alarm,
-    window: Window,
-    learned: int,
-    due: int,
-    discrete: bool,
-    rows: Array,
-    scores: Array,
-    out: Array,
+    pinned: Pinned, learned: int, due: int, rows: Array, scores: Array, discrete: bool, out: Array
 ) -> tuple[int, int, int, bool]:
     """Decide on rows until the reference is due for a refresh, or a new normal is accepted.
 
     Returns the rows decided, the reference's new count, the anomalies, and whether to adapt.
     """
+    alarm, window, _, _ = unpin(pinned)
     anomalies = 0
     for row in range(len(rows)):
         learned = _step(alarm, window, learned, discrete, rows[row], scores[row], out[row])
@@ -169,19 +173,10 @@ def decide(
 
 @kernel(_nrt=False, nogil=False)
 def decide_packed(
-    alarm: Alarm,
-    window: Window,
-    row: Array,
-    out: Array,
-    learned: int,
-    discrete: bool,
-    packed: bytes,
-    score: float,
+    pinned: Pinned, learned: int, discrete: bool, packed: bytes, score: float
 ) -> tuple[int, float, int, bool]:
-    """`decide` for one row of packed doubles: the new count, p-value, episode, whether to adapt.
-
-    `row` and `out` are scratch.
-    """
+    """`decide` for one row of packed doubles: the new count, p-value, episode, whether to adapt."""
+    alarm, window, row, out = unpin(pinned)
     unpack(packed, row)
     learned = _step(alarm, window, learned, discrete, row, score, out[0])
     return learned, out[0].p_value, out[0].episode, out[0].adapted

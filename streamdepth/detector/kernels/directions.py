@@ -5,82 +5,73 @@ column, then the rows named below. The number of groups is a multiple of BLOCK; 
 only fills up a group or block has zero weights.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from streamdepth.detector.kernels.geometry import Geometry
 from streamdepth.jit.compiler import Array, kernel
 from streamdepth.jit.lanes import LANES, load, multiply_add, spread, store
-from streamdepth.jit.sorting import sort_lanes, sorted_median
 
 OFFSET = 0  # minus the median of the projections
 ABOVE, BELOW = 1, 2  # 1 / scale above the median, and -1 / scale below it
 EXTRA_ROWS = 3
 BLOCK = 4  # groups scored together, to hide the latency of a multiply-add
-TIGHT_LANES = 4  # of each group follow the tightly fitted scatter; the rest, the shrunk one
-
-
-class Sources(NamedTuple):
-    """What directions are made from."""
-
-    normals: Array  # random, as (group, column, lane)
-    tight: Array  # whitenings of the scatter, hardly shrunk and much shrunk
-    loose: Array
-    precision: Array
+# Four lanes of each group follow the tight whitening, and the rest the loose one.
+_LANE_MASKS = np.array([np.arange(LANES) < 4, np.arange(LANES) >= 4], np.float32)
 
 
 @kernel(_nrt=False)
-def set_directions(table: Array, group: int, sources: Sources) -> None:
+def set_directions(table: Array, group: int, normals: Array, geometry: Geometry) -> None:
     """Set a group's weights: whitened random directions first, then one for each column.
 
     A column's direction is its residual given the other columns, in which a fault of that sensor
-    alone is largest. Random directions miss such a fault when there are many columns.
+    alone is largest. Random directions miss such a fault when there are many columns. `normals`
+    holds the random numbers, a table row for each group and column.
     """
-    normals, width = sources.normals, len(sources.precision)
+    precision = geometry.scaling.precision
+    width = len(precision)
     top = group * (width + EXTRA_ROWS)
-    if group < len(normals):
-        table[top : top + width] = 0.0
-        for k in range(width):
-            normal = load(normals[group], k)
-            for j in range(k + 1):
-                loose = spread(sources.loose[k, j])
-                store(table, top + j, multiply_add(loose, normal, load(table, top + j)))
+    if group * width < len(normals):
         for j in range(width):
-            for lane in range(TIGHT_LANES):
-                weight = 0.0
-                for k in range(j, width):
-                    weight += sources.tight[k, j] * normals[group, k, lane]
-                table[top + j, lane] = weight
+            tight = loose = spread(0.0)
+            for k in range(j, width):
+                normal = load(normals, group * width + k)
+                tight = multiply_add(spread(geometry.tight[k, j]), normal, tight)
+                loose = multiply_add(spread(geometry.loose[k, j]), normal, loose)
+            store(table, top + j, load(_LANE_MASKS, 0) * tight + load(_LANE_MASKS, 1) * loose)
     else:
-        first = (group - len(normals)) * LANES
+        first = (group - len(normals) // width) * LANES
         for j in range(width):
             for lane in range(min(LANES, width - first)):
-                table[top + j, lane] = sources.precision[j, first + lane]
+                table[top + j, lane] = precision[j, first + lane]
 
 
 @kernel(_nrt=False)
-def project_sorted(points: Array, table: Array, group: int, out: Array) -> Any:
-    """Sort the points' projections on a group into `out`; store and return their median."""
+def project_all(points: Array, table: Array, group: int, out: Array) -> None:
+    """Write each point's projections on a group into a row of `out`."""
     count, width = points.shape
     top = group * (width + EXTRA_ROWS)
     for row in range(0, count - 3, 4):
         a = b = c = d = spread(0.0)
+        first, second, third, fourth = (
+            points[row],
+            points[row + 1],
+            points[row + 2],
+            points[row + 3],
+        )
         for j in range(width):
             weights = load(table, top + j)
-            a = multiply_add(weights, spread(points[row, j]), a)
-            b = multiply_add(weights, spread(points[row + 1, j]), b)
-            c = multiply_add(weights, spread(points[row + 2, j]), c)
-            d = multiply_add(weights, spread(points[row + 3, j]), d)
+            a = multiply_add(weights, spread(first[np.uintp(j)]), a)
+            b = multiply_add(weights, spread(second[np.uintp(j)]), b)
+            c = multiply_add(weights, spread(third[np.uintp(j)]), c)
+            d = multiply_add(weights, spread(fourth[np.uintp(j)]), d)
         store(out, row, a)
         store(out, row + 1, b)
         store(out, row + 2, c)
         store(out, row + 3, d)
     for row in range(count - count % 4, count):
         store(out, row, project(points[row], table, top, spread(0.0)))
-    sort_lanes(out, count)
-    median = sorted_median(out, 0, count)
-    store(table, top + width + OFFSET, spread(0.0) - median)
-    return median
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -91,27 +82,21 @@ def project(point: Array, table: Array, top: int, start: Any) -> Any:
 
 
 @kernel(_nrt=False)
-def rescale(table: Array, old: Array, new: Array) -> bool:
-    """Express the directions in newly scaled columns, or return False if they changed too much."""
-    width = len(new)
+def rescale(table: Array, centres: Array, inverses: Array, columns: Array) -> bool:
+    """Express the directions in newly scaled columns, or return False if they changed too much.
+
+    `centres` and `inverses` are those that the columns had before.
+    """
+    width = len(columns)
     for j in range(width):
-        if old[j].inverse == 0 and new[j].inverse == 0:
+        if inverses[j] == 0 and columns[j].inverse == 0:
             continue
-        stretch = new[j].scale * old[j].inverse
-        shift = (new[j].centre - old[j].centre) * old[j].inverse
-        if not (new[j].inverse and 1 / 8 < stretch < 8 and abs(shift) < 64):
+        stretch = columns[j].scale * inverses[j]
+        shift = (columns[j].centre - centres[j]) * inverses[j]
+        if not (columns[j].inverse and 1 / 8 < stretch < 8 and abs(shift) < 64):
             return False
         for top in range(0, len(table), width + EXTRA_ROWS):
             weights, offset = load(table, top + j), top + width + OFFSET
             store(table, offset, multiply_add(weights, spread(shift), load(table, offset)))
             store(table, top + j, weights * spread(stretch))
     return True
-
-
-@kernel
-def to_float32(points: Array) -> Array:
-    narrow = np.empty(points.size, np.float32)
-    wide = points.reshape(points.size)
-    for i in range(points.size):
-        narrow[i] = wide[i]
-    return narrow.reshape(points.shape)

@@ -6,12 +6,11 @@ from streamdepth.detector.kernels.directions import (
     ABOVE,
     EXTRA_ROWS,
     OFFSET,
-    Sources,
     project,
-    project_sorted,
+    project_all,
     set_directions,
-    to_float32,
 )
+from streamdepth.detector.kernels.geometry import Geometry, to_float32
 from streamdepth.jit.compiler import Array, kernel
 from streamdepth.jit.lanes import (
     larger,
@@ -23,14 +22,20 @@ from streamdepth.jit.lanes import (
     spread,
     store,
 )
-from streamdepth.jit.sorting import sortable_rows
+from streamdepth.jit.sorting import sort_lanes, sortable_rows, sorted_median
 
 _ROUNDING = 1e-5  # of a direction's length: a row that ties with the query stays on its side
 
 
 @kernel
 def refresh_groups(
-    points: Array, table: Array, first: int, stop: int, sources: Sources, projections: Array
+    points: Array,
+    table: Array,
+    first: int,
+    stop: int,
+    normals: Array,
+    geometry: Geometry,
+    projections: Array,
 ) -> None:
     """Set some groups anew, and keep the points' centred projections on them, in order."""
     count, width = points.shape
@@ -38,8 +43,11 @@ def refresh_groups(
     ordered = new_table(sortable_rows(count), np.float32)
     for group in range(first, stop):
         top = group * (width + EXTRA_ROWS)
-        set_directions(table, group, sources)
-        median = project_sorted(narrow, table, group, ordered)
+        set_directions(table, group, normals, geometry)
+        project_all(narrow, table, group, ordered)
+        sort_lanes(ordered, count)
+        median = sorted_median(ordered, 0, count)
+        store(table, top + width + OFFSET, spread(0.0) - median)
         for row in range(count):
             store(projections[group], row, load(ordered, row) - median)
         squares = spread(0.0)

@@ -1,118 +1,32 @@
-"""Projection outlyingness on fixed directions: the refresh and the score."""
+"""Projection outlyingness of a row, on fixed directions."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamdepth.detector.kernels.directions import (
-    ABOVE,
-    BELOW,
-    BLOCK,
-    EXTRA_ROWS,
-    OFFSET,
-    Sources,
-    project,
-    project_sorted,
-    set_directions,
-    to_float32,
-)
-from streamdepth.detector.kernels.scaling import MAD_PER_SIGMA, Scaling, standardise
+from streamdepth.detector.kernels.directions import ABOVE, BELOW, BLOCK, EXTRA_ROWS, OFFSET, project
+from streamdepth.detector.kernels.geometry import Geometry
+from streamdepth.detector.kernels.scaling import FARTHEST, standardise
 from streamdepth.detector.kernels.window import unpack
+from streamdepth.jit.binding import Pinned, unpin
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.jit.lanes import (
-    LANES,
-    larger,
-    largest,
-    load,
-    multiply_add,
-    new_table,
-    root,
-    spread,
-    store,
-    total,
-)
-from streamdepth.jit.sorting import (
-    radius_holding,
-    sortable_rows,
-    sorted_mad,
-    sorted_median,
-)
-
-# One column's tail is often far heavier than its MAD suggests, and would drown the other
-# directions. So a column's own direction is scaled by its 95% radius, and counts for a little less.
-_WIDE_SHARE = 0.95
-_MAD_PER_WIDE_RADIUS = MAD_PER_SIGMA / 1.959964
-_COLUMN_DISCOUNT = 0.85
-_COLUMN_NOISE = 16.0
-_RADIAL_DISCOUNT = 0.9
-_TYPICAL_RADIAL = 3.5  # standard deviations
+from streamdepth.jit.lanes import larger, largest, load, multiply_add, spread, total
 
 
 class Projections(NamedTuple):
-    scaling: Scaling
-    table: Array
-    radial: Array
-    point: Array  # scratch for a standardised row, and for the same in float32
+    """All the arrays of a projection scorer. Its kernels take this pinned."""
+
+    geometry: Geometry
+    normals: Array
+    table: Array  # of directions
+    radial: Array  # a table that whitens a row; it may be empty
+    groups: int  # of the table, less those that only fill a block
+    asymmetric: bool
+    may_rest: bool
+    rest: Array  # one record of REST
+    row: Array  # scratch: a row as read, standardised, and the same in float32
+    point: Array
     narrow: Array
-
-
-@kernel
-def refresh_groups(
-    points: Array,
-    table: Array,
-    first: int,
-    stop: int,
-    sources: Sources,
-    columns: Array,
-    shrinkage: float,
-    asymmetric: bool,
-) -> None:
-    """Set some groups anew, and measure the median and scale of the points along them."""
-    count, width = points.shape
-    narrow = to_float32(points)
-    ordered = new_table(sortable_rows(count), np.float32)
-    for group in range(first, stop):
-        top = group * (width + EXTRA_ROWS)
-        set_directions(table, group, sources)
-        median = project_sorted(narrow, table, group, ordered)
-        if asymmetric and count > 1:
-            above = sorted_median(ordered, count - count // 2, count // 2) - median
-            below = median - sorted_median(ordered, 0, count // 2)
-        else:
-            above = below = sorted_mad(ordered, count, median)
-        weight, noise = 1.0, 1.0
-        if group >= len(sources.normals):
-            wide = radius_holding(ordered, count, median, max(1, int(_WIDE_SHARE * count)))
-            wide = wide * spread(_MAD_PER_WIDE_RADIUS)
-            above, below = larger(above, wide), larger(below, wide)
-            weight, noise = _COLUMN_DISCOUNT, _COLUMN_NOISE
-        floor = spread(1e-30)
-        for j in range(width):
-            variance = (noise * columns[j].noise + shrinkage) * MAD_PER_SIGMA**2
-            weights = load(table, top + j)
-            floor = multiply_add(weights * weights, spread(variance), floor)
-        store(table, top + width + ABOVE, spread(weight) / larger(above, root(floor)))
-        store(table, top + width + BELOW, spread(-weight) / larger(below, root(floor)))
-
-
-@kernel(_nrt=False)
-def refresh_radial(radial: Array, whitening: Array, columns: Array, shrinkage: float) -> None:
-    """Fill the table whose projections of a row have the length of its radial outlyingness.
-
-    That stands in for the one direction which no fixed set holds, the row's own whitened one,
-    with the scale that the robust scatter predicts. It is discounted to about the size of the
-    largest random projection, so that it does not drown a fault in a single column.
-    """
-    width = len(whitening)
-    mean_square = 0.0  # the trace of the whitened scatter
-    for k in range(width):
-        for j in range(k + 1):
-            mean_square -= whitening[k, j] ** 2 * (columns[j].noise + shrinkage)
-        mean_square += 1
-    weight = min(_RADIAL_DISCOUNT, _TYPICAL_RADIAL / np.sqrt(max(mean_square, 1))) / MAD_PER_SIGMA
-    for k in range(width):
-        for j in range(k + 1):
-            radial[k // LANES * (width + EXTRA_ROWS) + j, k % LANES] = weight * whitening[k, j]
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -146,29 +60,30 @@ def _outlyingness(point: Array, table: Array, radial: Array) -> float:
 
 
 @kernel(_nrt=False, forceinline=True)
-def _score(readings: Array, scorer: Projections) -> float:
-    standardise(readings, scorer.scaling, scorer.point)
+def score_row(pinned: Pinned, readings: Array) -> float:
+    model = unpin(pinned)
+    scaling, odd = model.geometry.scaling, False
     for j in range(len(readings)):
-        scorer.narrow[j] = scorer.point[j]
-    return _outlyingness(scorer.narrow, scorer.table, scorer.radial)
+        column = scaling.columns[np.uintp(j)]
+        standard = (readings[np.uintp(j)] - column.centre) * column.inverse
+        model.narrow[np.uintp(j)] = standard
+        odd |= not abs(standard) < FARTHEST
+    if odd or scaling.tolerant:  # Most rows have no gap and no wild value, and need no more.
+        standardise(readings, scaling, model.point)
+        for j in range(len(readings)):
+            model.narrow[j] = model.point[j]
+    return _outlyingness(model.narrow, model.table, model.radial)
 
 
 @kernel(_nrt=False)
-def _score_into(out: Array, rows: Array, scorer: Projections) -> None:
+def score_rows(pinned: Pinned, rows: Array, out: Array) -> None:
     for row in range(len(rows)):
-        out[row] = _score(rows[row], scorer)
+        out[row] = score_row(pinned, rows[row])
 
 
-@kernel
-def score_rows(scaling: Scaling, table: Array, radial: Array, rows: Array) -> Array:
-    count, width = rows.shape
-    out, point, narrow = np.empty(count), np.empty(width), np.empty(width, np.float32)
-    _score_into(out, rows, Projections(scaling, table, radial, point, narrow))
-    return out
-
-
-@kernel(_nrt=False, nogil=False)  # The GIL guards the scratch rows.
-def score_packed(scorer: Projections, row: Array, packed: bytes) -> float:
-    """`score_rows` for one row of packed doubles. `row` is scratch."""
+@kernel(_nrt=False, nogil=False)  # Releasing the GIL would take longer than the work.
+def score_packed(pinned: Pinned, packed: bytes) -> float:
+    """`score_row` for packed doubles."""
+    row = unpin(pinned).row
     unpack(packed, row)
-    return _score(row, scorer)
+    return score_row(pinned, row)

@@ -72,9 +72,12 @@ def _locate(values: Array) -> tuple[float, float, float]:
     """
     count = len(values)
     median = (values[(count - 1) // 2] + values[count // 2]) / 2
-    tied = 0
-    for value in values:
-        tied += abs(value - median) <= 1e-15 * abs(median)
+    low = high = count // 2  # the ends of the run of values that equal the median
+    while low > 0 and median - values[low - 1] <= 1e-15 * abs(median):
+        low -= 1
+    while high < count and values[high] - median <= 1e-15 * abs(median):
+        high += 1
+    tied = high - low
     if tied == count:
         return median, 0.0, 1.0
     if tied == 1:
@@ -96,19 +99,18 @@ def fit_columns(sample: Array, columns: Array) -> bool:
     discrete = False
     count, width = sample.shape
     table = new_table(sortable_rows(count), np.float64)
-    present = np.empty(LANES, np.int64)
     for first in range(0, width, LANES):
-        lanes = min(LANES, width - first)
-        present[:] = 0
-        table[:count] = 0.0
-        for row in range(count):
-            for lane in range(lanes):
-                value = sample[row, first + lane]
-                present[lane] += value == value
+        for lane in range(LANES):
+            column = np.uintp(min(first + lane, width - 1))  # Spare lanes repeat the last column.
+            for row in range(count):
+                value = sample[row, column]
                 table[row, lane] = value if value == value else np.inf
         sort_lanes(table, count)
-        for lane in range(lanes):
-            discrete |= _fit_column(table[: present[lane], lane], count, columns[first + lane])
+        for lane in range(min(LANES, width - first)):
+            present = count
+            while present and table[present - 1, lane] == np.inf:
+                present -= 1
+            discrete |= _fit_column(table[:present, lane], count, columns[first + lane])
     return discrete
 
 
@@ -193,11 +195,18 @@ def _standardise_into(points: Array, rows: Array, scaling: Scaling) -> None:
 
 
 @kernel
+def centres_and_inverses(columns: Array) -> tuple[Array, Array]:
+    """Copies of these two fields, over which a loop can use vector instructions."""
+    centres, inverses = np.empty(len(columns)), np.empty(len(columns))
+    for j in range(len(columns)):
+        centres[j], inverses[j] = columns[j].centre, columns[j].inverse
+    return centres, inverses
+
+
+@kernel
 def standardise_rows(scaling: Scaling, rows: Array) -> Array:
     count, width = rows.shape
-    points, centres, inverses = np.empty((count, width)), np.empty(width), np.empty(width)
-    for j in range(width):
-        centres[j], inverses[j] = scaling.columns[j].centre, scaling.columns[j].inverse
+    points, (centres, inverses) = np.empty((count, width)), centres_and_inverses(scaling.columns)
     # Most samples have no gap and no wild value, and this loop without branches is all they need.
     odd = 0
     for row in range(count):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamdepth.jit.binding import Pinned, unpin
 from streamdepth.jit.compiler import Array, kernel
 from streamdepth.jit.random import uniform
 
@@ -47,19 +48,27 @@ def admit_rows(window: Window, learned: int, rows: Array) -> None:
 
 
 @kernel
-def draw_sample(rows: Array, size: int, seed: int, draw: int) -> Array:
-    """One random row from each of `size` equal stretches; NaN stands for every unusable value."""
-    count, width = rows.shape
-    size = min(size, count)
-    sample = np.empty((size, width))
+def pick_rows(count: int, size: int, seed: int, draw: int) -> Array:
+    """One random row of `count` from each of `size` equal stretches."""
+    picked = np.empty(size, np.uintp)
     stretch = count / size
     start = 0
     for i in range(size):
         stop = int((i + 1) * stretch + 1e-6)
-        source = start + int(uniform(seed + 1, draw * size + i) * (stop - start))
+        picked[i] = start + int(uniform(seed + 1, draw * size + i) * (stop - start))
         start = stop
+    return picked
+
+
+@kernel
+def draw_sample(rows: Array, size: int, seed: int, draw: int) -> Array:
+    """Up to `size` picked rows, with NaN for every unusable value."""
+    count, width = rows.shape
+    picked = pick_rows(count, min(size, count), seed, draw)
+    sample = np.empty((len(picked), width))
+    for i in range(len(picked)):
         for column in range(width):
-            value = rows[source, column]
+            value = rows[picked[i], column]
             sample[i, column] = value if abs(value) < OFF_SCALE else np.nan
     return sample
 
@@ -70,3 +79,11 @@ def unpack(packed: bytes, row: Array) -> None:
     target = row.view(np.uint8)
     for i in range(len(target)):
         target[i] = packed[np.uintp(i)]
+
+
+@kernel(_nrt=False, nogil=False)
+def admit_packed(pinned: Pinned, learned: int, packed: bytes) -> None:
+    """`admit` for packed doubles. Pinned are the window and a scratch row."""
+    window, row = unpin(pinned)
+    unpack(packed, row)
+    admit(window, learned, row)

@@ -2,22 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from streamdepth.detector.kernels.blame import blame
-from streamdepth.detector.kernels.scaling import COLUMN, Scaling, fit_columns, standardise_rows
-from streamdepth.detector.kernels.whitening import precision_of, robust_scatter, whitener
-from streamdepth.detector.kernels.window import draw_sample
-from streamdepth.jit.compiler import Array, compiled_for
+from streamdepth.detector.kernels.geometry import TIGHT_SHRINKAGE, Geometry, sample_points
+from streamdepth.detector.kernels.scaling import COLUMN, Scaling, standardise_rows
+from streamdepth.jit.compiler import Array
 from streamdepth.monitor.features import Names, unpacked
 from streamdepth.monitor.stage import Stage
 from streamdepth.options import DetectorOptions
-
-# Little shrinkage shows a broken physical relation; more keeps noise in the scatter from showing.
-_TIGHT, LOOSE = 1e-4, 0.2
 
 
 class Scorer(Stage, ABC):
@@ -39,9 +35,7 @@ class Scorer(Stage, ABC):
         self.width = len(names) * self.span
         self.sample_size = min(options.subsample or options.window_size, options.window_size)
         self.columns, self.precision = np.zeros(self.width, COLUMN), np.eye(self.width)
-        self.tight, self.loose = np.zeros((2, self.width, self.width))  # whitenings
-        self.shrinkage = _TIGHT
-        self.discrete = False  # whether some column moves in steps, which leaves gaps in the scores
+        self.tight, self.loose = np.zeros_like(self.precision), np.zeros_like(self.precision)
         tolerance, sides = options.tolerance or {}, options.sides or {}
         tolerant = False
         for field, side in (("may_rise", "rise"), ("may_fall", "fall")):
@@ -50,6 +44,32 @@ class Scorer(Stage, ABC):
             tolerant |= any(slack)
         # Kernels are bound to these arrays, so refreshes and restores change them in place.
         self.scaling = Scaling(self.columns, self.precision, tolerant)
+        shrinkage, discrete = np.array([TIGHT_SHRINKAGE]), np.array([False])
+        self.geometry = Geometry(
+            self.scaling,
+            self.tight,
+            self.loose,
+            shrinkage,
+            discrete,
+            self.sample_size,
+            options.seed,
+        )
+
+    @property
+    def shrinkage(self) -> float:
+        return self.geometry.shrinkage.item()
+
+    @shrinkage.setter
+    def shrinkage(self, value: float) -> None:
+        self.geometry.shrinkage[0] = value
+
+    @property
+    def discrete(self) -> bool:
+        return self.geometry.discrete.item()
+
+    @discrete.setter
+    def discrete(self, value: bool) -> None:
+        self.geometry.discrete[0] = value
 
     @property
     def blocks(self) -> list[tuple[slice, "Scorer"]]:
@@ -82,25 +102,7 @@ class Scorer(Stage, ABC):
 
     def sample(self, rows: Array, draw: int, size: int | None = None) -> Array:
         """Standardised rows of the window."""
-        return self._as_read(draw_sample(rows, size or self.sample_size, self._options.seed, draw))
-
-    @cached_property
-    def _as_read(self) -> Callable[[Array], Array]:
-        strict = Scaling(self.columns, self.precision, False)
-        return partial(compiled_for(standardise_rows, strict, self.precision), strict)
-
-    def _fit_scaling(self, rows: Array, draw: int) -> Array:
-        """Estimate the scaling and the whitenings, and return the sample, standardised."""
-        sample = draw_sample(rows, self.sample_size, self._options.seed, draw)
-        self.discrete = fit_columns(sample, self.columns)
-        points, noise = self._as_read(sample), self.noise
-        # With few rows to a column, the smallest variances of a sample are far too small.
-        self.shrinkage = min(max(_TIGHT, 0.1 * (self.width / len(sample)) ** 2), 1.0)
-        scatter = robust_scatter(points, noise, self.shrinkage)
-        self.tight[:] = whitener(scatter, noise, self.shrinkage)
-        self.loose[:] = whitener(scatter, noise, max(LOOSE, self.shrinkage))
-        self.precision[:] = precision_of(self.tight)
-        return points
+        return sample_points(self.geometry, rows, size or self.sample_size, draw)
 
     @property
     def noise(self) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamdepth.detector.kernels import spatial
+from streamdepth.detector.kernels.geometry import fit_geometry
 from streamdepth.detector.kernels.whitening import moments, whiten, whitened_lengths, whitener
 from streamdepth.detector.scorers.base import Scorer
 from streamdepth.jit.compiler import Array
@@ -23,7 +24,7 @@ class MahalanobisScorer(Scorer):
         self.whitening = np.eye(self.width)
 
     def refresh(self, stage: int, rows: Array, draw: int) -> None:
-        points = self._fit_scaling(rows, draw)
+        points = fit_geometry(self.geometry, rows, draw)
         self.mean, scatter = moments(points.T.copy(), np.ones(len(points)))
         self.whitening = whitener(scatter, self.noise, self.shrinkage)
 
@@ -43,7 +44,7 @@ class SpatialScorer(Scorer):
         self.count = 0
 
     def refresh(self, stage: int, rows: Array, draw: int) -> None:
-        points = self._fit_scaling(rows, draw)
+        points = fit_geometry(self.geometry, rows, draw)
         self.count = len(points)
         spatial.fill_table(whiten(points, self.tight), self.table)
 
@@ -65,7 +66,7 @@ class BoxScorer(Scorer):
         self.walls = np.zeros((2, self.width))
 
     def refresh(self, stage: int, rows: Array, draw: int) -> None:
-        self._fit_scaling(rows, draw)
+        fit_geometry(self.geometry, rows, draw)
         points = self.sample(rows, draw, len(rows))
         self.walls = np.maximum([points.max(axis=0), -points.min(axis=0)], 1e-9)
 

@@ -1,41 +1,47 @@
 """Scorers on fixed directions: projection, asymmetric projection and halfspace depth."""
 
-from abc import abstractmethod
 from collections.abc import Callable
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from streamdepth.detector.kernels import halfspace, projection
-from streamdepth.detector.kernels.directions import BLOCK, EXTRA_ROWS, Sources, rescale
+from streamdepth.detector.kernels import halfspace, projection, refresh, streaming
+from streamdepth.detector.kernels.directions import BLOCK, EXTRA_ROWS, rescale
+from streamdepth.detector.kernels.geometry import fit_geometry
+from streamdepth.detector.kernels.resting import REST
+from streamdepth.detector.kernels.streaming import Progress
 from streamdepth.detector.kernels.whitening import whitened_lengths
-from streamdepth.detector.scorers.base import LOOSE, Scorer
-from streamdepth.jit.compiler import Array, compiled_for
+from streamdepth.detector.kernels.window import SLIDING, Window
+from streamdepth.detector.scorers.base import Scorer
+from streamdepth.jit.binding import bind
+from streamdepth.jit.compiler import Array
 from streamdepth.jit.lanes import LANES, new_table
 from streamdepth.monitor.features import Names
 from streamdepth.monitor.scales import VanishingScale
 from streamdepth.options import DetectorOptions
 
+_ROWS, _SCORES = np.empty((1, 1)), np.empty(1)  # examples of the kernels' arguments
+
 
 @lru_cache(maxsize=8)
 def _normals(seed: int, count: int, width: int) -> Array:
-    """The random directions, as (group, column, lane); one copy serves all models alike."""
+    """The random directions, a table row for each group and column. Models share one copy."""
     normals = np.zeros((-(-count // LANES) * LANES, width), np.float32)
     # NumPy keeps RandomState's stream the same in every release.
     normals[:count] = np.random.RandomState(seed).standard_normal((count, width))
-    return normals.reshape(-1, LANES, width).transpose(0, 2, 1).copy()
+    return normals.reshape(-1, LANES, width).transpose(0, 2, 1).copy().reshape(-1, LANES)
 
 
 class _DirectionalScorer(Scorer):
-    """The first stage of a refresh is the scaling, and each later one a block of directions."""
+    """The first stage of a refresh is the geometry, and each later one a block of directions."""
 
     STORED = (*Scorer.STORED, "table")
 
     def __init__(self, options: DetectorOptions, names: Names) -> None:
         super().__init__(options, names)
-        normals = _normals(options.seed, options.n_directions, self.width)
-        self._sources = Sources(normals, self.tight, self.loose, self.precision)
-        self._groups = len(normals) - (-self.width // LANES)
+        self._normals = _normals(options.seed, options.n_directions, self.width)
+        self._column_groups = -(-self.width // LANES)
+        self._groups = len(self._normals) // self.width + self._column_groups
         blocks = -(-self._groups // BLOCK)
         # A tolerated reading moves towards its column's centre, so the directions must share it.
         self.stages = 1 if self.scaling.tolerant else 1 + blocks
@@ -46,64 +52,66 @@ class _DirectionalScorer(Scorer):
         table[:] = 0
         return table
 
-    def fit(self, rows: Array, draw: int) -> None:
-        self._refresh_groups(self._fit_scaling(rows, draw), 0, self._groups)
-
-    def refresh(self, stage: int, rows: Array, draw: int) -> None:
-        if stage:
-            stop = min(stage * BLOCK, self._groups)
-            self._refresh_groups(self.sample(rows, draw), (stage - 1) * BLOCK, stop)
-            return
-        old = self.columns.copy()
-        points = self._fit_scaling(rows, draw)
-        if self.scaling.tolerant or not rescale(self.table, old, self.columns):
-            self._refresh_groups(points, 0, self._groups)
-
-    @abstractmethod
-    def _refresh_groups(self, points: Array, first: int, stop: int) -> None: ...
-
 
 class ProjectionScorer(_DirectionalScorer):
     """The largest deviation from the median, in MADs, or in one-sided ones if asymmetric."""
 
-    STORED = (*_DirectionalScorer.STORED, "radial")
+    STORED = (*_DirectionalScorer.STORED, "radial", "rest")
     _WELL_COVERED = 4  # up to this many columns, random directions miss next to nothing
 
     def __init__(self, options: DetectorOptions, names: Names) -> None:
         super().__init__(options, names)
-        self._asymmetric = options.notion == "asymmetric_projection"
-        needless = self._asymmetric or self.width <= self._WELL_COVERED
-        self.radial = self._new_table(0 if needless else -(-self.width // LANES))
+        width, asymmetric = self.width, options.notion == "asymmetric_projection"
+        needless = asymmetric or width <= self._WELL_COVERED
+        self.radial = self._new_table(0 if needless else self._column_groups)
+        self.rest = np.zeros(1, REST)
+        may_rest = options.refresh_every is None and not asymmetric
+        scratch = np.empty(width), np.empty(width), np.empty(width, np.float32)
+        self._arrays = projection.Projections(
+            self.geometry,
+            self._normals,
+            self.table,
+            self.radial,
+            self._groups,
+            asymmetric,
+            may_rest,
+            self.rest,
+            *scratch,
+        )
 
-    def _fit_scaling(self, rows: Array, draw: int) -> Array:
-        points = super()._fit_scaling(rows, draw)
-        if len(self.radial):
-            shrinkage = max(LOOSE, self.shrinkage)
-            projection.refresh_radial(self.radial, self.loose, self.columns, shrinkage)
-        return points
+    def fit(self, rows: Array, draw: int) -> None:
+        self.refresh(refresh.FIRST_FIT, rows, draw)
 
-    def _refresh_groups(self, points: Array, first: int, stop: int) -> None:
-        rest = self._sources, self.columns, self.shrinkage, self._asymmetric
-        self._refresh_kernel(points, self.table, first, stop, *rest)
-
-    @cached_property
-    def _refresh_kernel(self) -> Callable[..., None]:
-        rest = self._sources, self.columns, 0.0, False
-        return compiled_for(projection.refresh_groups, self.precision, self.table, 0, 0, *rest)
+    def refresh(self, stage: int, rows: Array, draw: int) -> None:
+        self._refresh(stage, np.ascontiguousarray(rows, np.float64), draw)
 
     def outlyingness(self, rows: Array) -> Array:
-        return self._score_rows(np.ascontiguousarray(rows, np.float64))
+        out = np.empty(len(rows))
+        self._score_rows(np.ascontiguousarray(rows, np.float64), out)
+        return out
+
+    def stream(
+        self, window: Window, progress: Progress, cycle: int, rows: Array, out: Array
+    ) -> Progress:
+        """Score rows into `out` unless it is empty, learn them, and refresh when due."""
+        rows = np.ascontiguousarray(rows, np.float64)
+        return self._stream(window, progress, self.stages, cycle, rows, out)
 
     @cached_property
-    def _score_rows(self) -> Callable[[Array], Array]:
-        fixed = self.scaling, self.table, self.radial
-        return partial(compiled_for(projection.score_rows, *fixed, self.precision), *fixed)
+    def _refresh(self) -> Callable[[int, Array, int], None]:
+        return bind(refresh.refresh, self._arrays, 0, _ROWS, 0)
+
+    @cached_property
+    def _score_rows(self) -> Callable[[Array, Array], None]:
+        return bind(projection.score_rows, self._arrays, _ROWS, _SCORES)
+
+    @cached_property
+    def _stream(self) -> Callable[..., Progress]:
+        examples = Window(_ROWS, SLIDING, 0, 0.0), (0, 0, 0, 0), 0, 0, _ROWS, _SCORES
+        return bind(streaming.stream, self._arrays, *examples)
 
     def _packed_scoring(self) -> Callable[[bytes], float]:
-        scratch = np.empty(self.width), np.empty(self.width, np.float32)
-        scorer = projection.Projections(self.scaling, self.table, self.radial, *scratch)
-        fixed = scorer, np.empty(self.width)
-        return partial(compiled_for(projection.score_packed, *fixed, b""), *fixed)
+        return bind(projection.score_packed, self._arrays, b"")
 
 
 class HalfspaceScorer(_DirectionalScorer):
@@ -116,9 +124,24 @@ class HalfspaceScorer(_DirectionalScorer):
         self.projections = np.zeros((self._groups, self.sample_size, LANES), np.float32)
         self.counts = np.ones(self._groups, np.int64)
 
+    def fit(self, rows: Array, draw: int) -> None:
+        self._refresh_groups(fit_geometry(self.geometry, rows, draw), 0, self._groups)
+
+    def refresh(self, stage: int, rows: Array, draw: int) -> None:
+        if stage:
+            stop = min(stage * BLOCK, self._groups)
+            self._refresh_groups(self.sample(rows, draw), (stage - 1) * BLOCK, stop)
+            return
+        centres, inverses = self.columns["centre"].copy(), self.columns["inverse"].copy()
+        points = fit_geometry(self.geometry, rows, draw)
+        if self.scaling.tolerant or not rescale(self.table, centres, inverses, self.columns):
+            self._refresh_groups(points, 0, self._groups)
+
     def _refresh_groups(self, points: Array, first: int, stop: int) -> None:
         self.counts[first:stop] = len(points)
-        halfspace.refresh_groups(points, self.table, first, stop, self._sources, self.projections)
+        halfspace.refresh_groups(
+            points, self.table, first, stop, self._normals, self.geometry, self.projections
+        )
 
     def outlyingness(self, rows: Array) -> Array:
         points = self.standardised(rows)

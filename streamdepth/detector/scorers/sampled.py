@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamdepth.detector.kernels.geometry import fit_geometry
 from streamdepth.detector.kernels.whitening import whitened_lengths
 from streamdepth.detector.scorers.base import Scorer
 from streamdepth.errors import InputError
@@ -39,7 +40,7 @@ class SampledScorer(Scorer):
         self.count = 0
 
     def refresh(self, stage: int, rows: Array, draw: int) -> None:
-        points = self._fit_scaling(rows, draw).clip(-_FAR, _FAR)
+        points = fit_geometry(self.geometry, rows, draw).clip(-_FAR, _FAR)
         jitter = np.random.RandomState(self._options.seed).standard_normal(points.shape)
         self.count = len(points)
         self.points[: self.count] = points + jitter * (np.sqrt(self.noise) + _JITTER)

@@ -47,9 +47,9 @@ def what_happened(incident: Incident) -> list[str]:
         return [_sensor_fault(incident, opening)]
     # The opening event tells how it began, and it may have grown worse since.
     for first in opening.features[:1]:
-        worst = max(incident.extremes.get(first.name, ()), key=lambda one: abs(one.size), default=0)
+        worst = max((abs(one.size) for one in incident.extremes.get(first.name, ())), default=0)
         began = abs((first.reading or 0) - (first.expected or 0))
-        if worst and abs(worst.size) > 1.1 * began:
+        if worst > 1.1 * began:
             return [opening.summary, f"since then, {_extreme(incident, first.name)}"]
     return [opening.summary]
 

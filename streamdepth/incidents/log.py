@@ -141,7 +141,7 @@ class IncidentLog:
         self.alerts += int(np.count_nonzero(verdicts.anomaly))
         if batch.clock is not None:
             self.gaps.add(batch.keys, batch.clock, batch.utc_offsets)
-        timed = [] if batch.clock is None else np.flatnonzero(~np.isnan(batch.clock))
+        timed = np.flatnonzero([] if batch.clock is None else ~np.isnan(batch.clock))
         if len(timed) or self._now is None or self._now.time is None:
             last = int(timed[-1]) if len(timed) else len(verdicts) - 1
             self._now = Moment.at(first_row, batch, last)

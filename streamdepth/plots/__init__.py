@@ -1,4 +1,4 @@
-"""A monitor's results and depth's pictures as Matplotlib figures. They need the extra `streamdepth[report]`."""
+"""Results and depth's pictures as Matplotlib figures. They need the extra `report`."""
 
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any

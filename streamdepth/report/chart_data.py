@@ -87,7 +87,7 @@ class Charts:
 
     def _place(self, at: Moment | None) -> float | None:
         if at is None or not self.bins.clocked:
-            return at and at.row
+            return at.row if at else None
         return None if at.time is None else round(at.time * 1000)
 
     def _incident(self, evidence: Evidence, start: Array, end: Array) -> dict[str, Any]:

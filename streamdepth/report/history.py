@@ -110,7 +110,7 @@ def locate(bins: Bins, own: slice, incident: Incident) -> slice:
     stop = through(end.row if end else None)
     if end and end.row is None and end.time is not None:
         closed = through(incident.closed.row if incident.closed else None)
-        stop = first + np.count_nonzero(~(bins.time[own][first:closed] > end.time))
+        stop = first + int(np.count_nonzero(~(bins.time[own][first:closed] > end.time)))
     return slice(own.start + first, own.start + max(stop, first + 1))
 
 

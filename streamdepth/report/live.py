@@ -58,7 +58,7 @@ class KeyStatus:
 
     @property
     def latest(self) -> Moment | None:
-        return self.seen.latest and Moment.of(self.seen.latest)
+        return Moment.of(self.seen.latest) if self.seen.latest else None
 
     @property
     def state(self) -> State:
@@ -76,7 +76,7 @@ class Situation:
         self.keyed = any(one.key is not None for one in seen.keys)
         statuses = [KeyStatus(one, list(map(Incident.of, one.openings))) for one in seen.keys]
         newest = max(statuses, key=_heard, default=None)
-        self.now = newest and newest.latest
+        self.now = newest.latest if newest else None
         self.utc = newest and newest.seen.latest and newest.seen.latest.utcoffset() == timedelta()
         for status in statuses:
             for incident in status.incidents:

@@ -82,7 +82,7 @@ class Overview:
         if not self.bins:
             return None
         history, codes = self._history, self._history.keys.codes
-        first = [one.key for one in (*self.listed[:1], *self.fleet)]
+        first = [one.key for one in self.listed[:1]] + [one.key for one in self.fleet]
         return Charts(
             self.bins,
             {key: codes[key] for key in first},

@@ -108,7 +108,9 @@ def test_the_terminal_and_the_page_give_one_account(config, tmp_path, capsys, sh
         click(tab, f"#incidents a:has(:text-is('{number}'))")
         account = tab.inner_text("#subject p")
         assert account.startswith(severity.capitalize())
-        assert set(re.findall(r"\d\d:\d\d:\d\d", account)) == set(re.findall(r"\d\d:\d\d:\d\d", when))
+        assert set(re.findall(r"\d\d:\d\d:\d\d", account)) == set(
+            re.findall(r"\d\d:\d\d:\d\d", when)
+        )
         clauses = [text[:-1] for text in tab.locator("#subject .story li").all_inner_texts()]
         assert "; ".join(clauses) == story
         assert panels(tab)[0] in story
@@ -117,7 +119,9 @@ def test_the_terminal_and_the_page_give_one_account(config, tmp_path, capsys, sh
 def test_the_fleets_order_is_stated_and_its_findings_sort_by_it(tmp_path, show):
     faults = [("a&b #1", 300, 5, "hum"), ("a&b #1", 600, 80, "heat"), ("c", 700, 40, "flow")]
     tab = show(build(tmp_path, [*faults, ("d", 1490, 10, "hum")]))
-    assert "critical ones first, then those still open, then the longest" in tab.inner_text("#fleet")
+    assert "critical ones first, then those still open, then the longest" in tab.inner_text(
+        "#fleet"
+    )
     rows = cells(tab, "#fleet")
     assert [(row[0], row[1], row[3]) for row in rows] == [
         ("d", "Critical, still open", "9 minutes"),

@@ -1,14 +1,15 @@
 """The streaming models beside their peers: rates, slow calls, memory and growth of cost.
 
-    uv run --with pysad python benchmarks/speed.py [rates | calls | memory | growth]
+    uv run python benchmarks/speed.py [rates | calls | memory | growth]
+    uv run --with pysad python benchmarks/speed.py peers
 
 Defaults, one thread, independent normal features; every refresh is inside the timed part.
-Amazon's Random Cut Forest needs a JDK and Maven, and runs after the others have taken their turns.
+Among the peers, Amazon's Random Cut Forest needs a JDK and Maven, and runs after the others.
 """
 
 import gc
+import itertools
 import resource
-import shutil
 import sys
 import time
 import tracemalloc
@@ -22,7 +23,9 @@ from threadpoolctl import threadpool_limits
 
 from streamdepth import DepthDetector, DepthMonitor, SeriesMonitor
 
-WIDTH = 10
+WIDTH, WARM_ROWS = 10, 2000
+QUANTILES = (0.5, 0.99, 0.999, 1)
+TREES = "river `MinMaxScaler \\| HalfSpaceTrees`"
 
 
 def observe_each(monitor, rows):
@@ -61,32 +64,8 @@ def mean_costs(runs, turns=50):
     return {name: total / turns for name, total in totals.items()}
 
 
-def rates():
-    from pysad.models import RobustRandomCutForest
-
-    values = normal(2_000_000, WIDTH)
-    rows = dicts(values[:500_000])
-    loda = preprocessing.StandardScaler() | anomaly.LODA(seed=0)
-    costs = mean_costs(
-        {
-            "river `MinMaxScaler \\| HalfSpaceTrees`": (
-                partial(score_then_learn, half_space_trees()),
-                rows[:50_000],
-            ),
-            "river `StandardScaler \\| LODA`": (partial(score_then_learn, loda), rows[:10_000]),
-            "PySAD `RobustRandomCutForest`": (RobustRandomCutForest().fit_score, values[:500]),
-            "`score_one` + `learn_one`": (partial(score_then_learn, DepthDetector()), rows),
-            "`score_learn_many`": (DepthDetector().score_learn_many, values),
-            "`DepthMonitor.observe_one`": (partial(observe_each, DepthMonitor()), rows[:200_000]),
-            "`DepthMonitor.observe_many`": (DepthMonitor().observe_many, values),
-            "`SeriesMonitor.observe_one`": (Clocked().observe_each, rows[:100_000]),
-            "`SeriesMonitor.observe_many`": (Clocked().observe_many, values[:500_000]),
-        }
-    )
-    if shutil.which("java") and shutil.which("mvn"):
-        costs |= {name: 1 / rate for name, rate in forest_rates().items()}
-    else:
-        print("Random Cut Forest is left out: it needs a JDK and Maven.")
+def print_rates(costs):
+    """The first of the costs is that of HalfSpaceTrees."""
     peer = next(iter(costs.values()))
     table(
         ["Model", "µs a row", "Rows/s", "Times HalfSpaceTrees"],
@@ -97,32 +76,80 @@ def rates():
     )
 
 
-def call_times(model, rows):
-    score_then_learn(model, rows[:2000])
-    times = np.empty(len(rows))
-    for index, x in enumerate(rows):
-        start = time.perf_counter()
-        model.score_one(x)
-        model.learn_one(x)
-        times[index] = time.perf_counter() - start
-    return times
+def rates():
+    values = normal(2_000_000, WIDTH)
+    rows = dicts(values[:300_000])
+    runs = {
+        TREES: (partial(score_then_learn, half_space_trees()), rows[:50_000]),
+        "`score_one` + `learn_one`": (partial(score_then_learn, DepthDetector()), rows),
+        "`score_learn_many`": (DepthDetector().score_learn_many, values),
+        "`score_learn_many`, never skipping a refresh": (
+            DepthDetector(refresh_every=500).score_learn_many,
+            values,
+        ),
+        "`DepthMonitor.observe_one`": (partial(observe_each, DepthMonitor()), rows[:200_000]),
+        "`DepthMonitor.observe_many`": (DepthMonitor().observe_many, values),
+        "`SeriesMonitor.observe_one`": (Clocked().observe_each, rows[:100_000]),
+        "`SeriesMonitor.observe_many`": (Clocked().observe_many, values[:500_000]),
+    }
+    print_rates(mean_costs(runs))
+
+
+def peers():
+    from pysad.models import RobustRandomCutForest
+
+    values = normal(50_000, WIDTH)
+    rows, loda = dicts(values), preprocessing.StandardScaler() | anomaly.LODA(seed=0)
+    runs = {
+        TREES: (partial(score_then_learn, half_space_trees()), rows),
+        "river `StandardScaler \\| LODA`": (partial(score_then_learn, loda), rows[:10_000]),
+        "PySAD `RobustRandomCutForest`": (RobustRandomCutForest().fit_score, values[:500]),
+    }
+    print_rates(mean_costs(runs) | {name: 1 / rate for name, rate in forest_rates().items()})
+
+
+def call_times(new_call, rows):
+    """Seconds of each call of a warm model: the lesser of two runs, which do the same work.
+
+    That keeps the model's own pauses, and drops those of the machine.
+    """
+    times = np.empty((2, len(rows)))
+    for run in times:
+        call = new_call()
+        for index, x in enumerate(rows):
+            start = time.perf_counter()
+            call(x)
+            run[index] = time.perf_counter() - start
+    return times.min(axis=0)[WARM_ROWS:]
+
+
+def scoring_and_learning(model):
+    return lambda x: (model.score_one(x), model.learn_one(x))
+
+
+def observing_by_the_minute(monitor):
+    clock = itertools.count(1.7e9, 60.0)
+    return lambda x: monitor.observe_one(x, next(clock))
 
 
 def calls():
-    rows = dicts(normal(200_000, WIDTH))
-    peer, ours = call_times(half_space_trees(), rows[:30_000]), call_times(DepthDetector(), rows)
+    rows = dicts(normal(100_000, WIDTH))
+    models = {
+        "`score_one` + `learn_one`": lambda: scoring_and_learning(DepthDetector()),
+        "`DepthMonitor.observe_one`": lambda: DepthMonitor().observe_one,
+        "`SeriesMonitor.observe_one`": lambda: observing_by_the_minute(SeriesMonitor()),
+    }
+    peer = call_times(lambda: scoring_and_learning(half_space_trees()), rows[:20_000])
+    results = {TREES: peer} | {name: call_times(new, rows) for name, new in models.items()}
     table(
-        ["Score and learn, µs", "Mean", "Median", "99%", "99.9%", "99.9% over the peer's mean"],
+        ["One call, µs", "Mean", "Median", "99%", "99.9%", "Most", "99.9% over the peer's mean"],
         (
             [
                 name,
-                *(
-                    f"{t * 1e6:.1f}"
-                    for t in [times.mean(), *np.quantile(times, [0.5, 0.99, 0.999])]
-                ),
+                *(f"{t * 1e6:.1f}" for t in [times.mean(), *np.quantile(times, QUANTILES)]),
                 f"{np.quantile(times, 0.999) / peer.mean():.1f}",
             ]
-            for name, times in [("HalfSpaceTrees", peer), ("`DepthDetector`", ours)]
+            for name, times in results.items()
         ),
     )
 
@@ -161,4 +188,4 @@ if __name__ == "__main__":
     # Memory goes first, while the peak is still its own.
     parts = {"memory": memory, "rates": rates, "calls": calls, "growth": growth}
     for part in sys.argv[1:] or parts:
-        parts[part]()
+        (parts | {"peers": peers})[part]()

@@ -1,4 +1,4 @@
-"""Coordinates in which the data is round and of full rank, with a known rounding error.
+"""Coordinates in which the data is whitened and of full rank, with a known rounding error.
 
 Affine invariant depths are the same in any coordinates. In these, random directions are spread
 evenly, and one number says when two things differ by no more than the rounding of the input. That

@@ -11,7 +11,8 @@ from streamdepth.depth.inputs import Floats
 from streamdepth.depth.kernels.linear_program import total_weight
 from streamdepth.depth.kernels.weighted import GEOMETRICAL, least_level, level_along
 
-_NUDGE = 128.0  # A point is on a face if moving it outwards by this much noise leaves the hull.
+# A point is on a face if a move outwards by this many times the rounding noise leaves the hull.
+_FACE_MARGIN = 128.0
 _TILT = 1e-4  # How far a face's normal leans towards the best direction within the face.
 
 
@@ -28,7 +29,7 @@ def weighted_mean_depth(
         return ceiling, np.zeros(d)
     away = np.empty(d)
     errors = noise * (1 + lengths(rows))
-    inside = total_weight(point * (1 + _NUDGE * noise), rows, errors, noise, away) > 0
+    inside = total_weight(point * (1 + _FACE_MARGIN * noise), rows, errors, noise, away) > 0
     away = unit((point if inside else away)[None])[0]
     gaps = (rows - point) @ away
     if inside:
@@ -37,10 +38,10 @@ def weighted_mean_depth(
         return least_level(kind, point, rows, n, ceiling, away), away
     if kind == GEOMETRICAL:
         return 0.0, away
-    face = rows[gaps >= gaps.max() - _NUDGE * errors]
+    face = rows[gaps >= gaps.max() - _FACE_MARGIN * errors]
     centre = face.mean(axis=0)
     _, sizes, turn = np.linalg.svd((face - centre) / np.sqrt(len(face)), full_matrices=False)
-    rank = min(d - 1, int((sizes > _NUDGE * noise * (1 + lengths(face).max())).sum()))
+    rank = min(d - 1, int((sizes > _FACE_MARGIN * noise * (1 + lengths(face).max())).sum()))
     basis = turn[:rank].T / sizes[:rank]
     noise *= (1 + lengths(centre)) / sizes[:rank].min(initial=1.0)
     depth, within = weighted_mean_depth(

@@ -28,7 +28,7 @@ from streamdepth.options import DEFAULT_RATE, DetectorOptions, MonitorOptions
 
 _EXCESSIVE = 10  # times the rate asked for
 _ALARMS_REMEMBERED = 50  # the calibration reaches back this many false alarms
-_LONGEST_STRETCH = 2048  # rows scored ahead; adapting throws those scores away
+_LONGEST_STRETCH = 2048  # rows scored in one go, which must be scored again after adapting
 
 
 class Alerting(Stage):
@@ -65,7 +65,7 @@ class Alerting(Stage):
     def decide_packed(self) -> Callable[[int, bool, bytes, float], tuple[int, float, int, bool]]:
         return bind(decide_packed, self._arrays, 0, False, b"", 0.0)
 
-    def _follow(self) -> None:
+    def _follow_features(self) -> None:
         """Take up the reference's features."""
         reference = self._reference
         if self.names is not reference.names:
@@ -98,7 +98,7 @@ class Alerting(Stage):
 
     def decide(self, rows: Array, out: Array) -> tuple[int, int, bool]:
         """Decide on the first rows, up to a refresh: how many, the anomalies, whether to adapt."""
-        self._follow()
+        self._follow_features()
         reference = self._reference
         # The quarantine may put the refresh off. Rows scored beyond it are scored again.
         rows = rows[: min(max(reference.due - reference.learned, QUARANTINE), _LONGEST_STRETCH)]
@@ -134,7 +134,7 @@ class Alerting(Stage):
 
     def start_over(self) -> Array:
         """Forget all but the counts, and return the latest rows of the lasting alarm."""
-        self._follow()
+        self._follow_features()
         judged, lasting = self.alarm[["judged", "lasting"]].item(0)
         rows = self.recent[
             np.arange(judged - min(lasting, len(self.recent)), judged) % len(self.recent)
@@ -156,11 +156,11 @@ class Alerting(Stage):
             self._count(np.empty(0))
 
     def state(self) -> State:
-        self._follow()
+        self._follow_features()
         return super().state()
 
     def restore(self, state: State) -> None:
-        self._follow()
+        self._follow_features()
         super().restore(state)
         self._calibrated = False
 

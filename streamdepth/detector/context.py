@@ -14,9 +14,9 @@ from streamdepth.options import DetectorOptions
 
 # A feature wanders if a running mean over this many rows keeps this share of its variance.
 _WANDER_ROWS, _WANDER_SHARE = 50, 0.35
-# Its pace changes too, so even detrended it needs three times the room that the window shows.
+# How fast it wanders changes too, so once detrended it is still granted three times its scale.
 _WANDER_NOISE = 3.0**2
-_FEWEST_INCREASES = 16
+_FEWEST_INCREASES = 16  # for a feature that never falls to be taken for a counter
 
 
 class Context(Stage):
@@ -86,9 +86,9 @@ class Context(Stage):
             values = column[np.abs(column) < OFF_SCALE]
             if self._auto:
                 averages["detrended"] = _wanders(values)
-            # A running mean takes long to fall into step with a total, all of it on one side.
+            # A running mean lags a counter for long, which a one-sided feature would alert on.
             if averages["detrended"] and name in sides:
-                averages["running_total"] = _only_adds_up(values)
+                averages["running_total"] = _is_counter(values)
 
     def restore(self, state: State) -> None:
         if not len(state["early"]):
@@ -96,7 +96,7 @@ class Context(Stage):
         super().restore(state)
 
 
-def _only_adds_up(values: Array) -> bool:
+def _is_counter(values: Array) -> bool:
     changes = np.diff(values)
     rises, falls = (changes > 0).sum(), (changes < 0).sum()
     return min(rises, falls) == 0 and max(rises, falls) >= _FEWEST_INCREASES

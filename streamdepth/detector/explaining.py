@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from streamdepth.detector.kernels.scaling import MAD_PER_SIGMA
+from streamdepth.detector.kernels.columns import MAD_PER_SIGMA
 from streamdepth.detector.reference import Reference
 from streamdepth.jit.compiler import Array
 from streamdepth.monitor.features import arranged

@@ -154,7 +154,7 @@ class DepthMonitor(base.AnomalyFilter):
         self._chain.prepare()
         twin = self.fresh()
         twin.restore(self.state())
-        twin._chain.begin_anew()
+        twin._chain.restart_alarms()
         return twin
 
     def warm_up_kernels(self) -> None:

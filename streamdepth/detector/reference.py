@@ -29,9 +29,8 @@ from streamdepth.options import DetectorOptions
 
 _KINDS = {"sliding": SLIDING, "reservoir": RESERVOIR, "fixed": FIXED}
 _NEVER = 2**62
-_NO_SCORES = np.empty(0)
-_WORTH_KEEPING = 1 / 32  # of a reservoir's rows; a feature in fewer cannot be judged
-_MOST_HELD_OUT = 500  # rows scored per fold
+_LEAST_SHARE_KEPT = 1 / 32  # of a reservoir's rows; a feature in fewer cannot be judged
+_MOST_ROWS_PER_FOLD = 500  # that are scored for the first calibration
 
 
 class Reference(Stage):
@@ -56,10 +55,10 @@ class Reference(Stage):
         return np.roll(self.rows, -self.learned, axis=0)
 
     def needs(self, name: Hashable) -> bool:
-        """Whether a final fit or a reservoir holds a feature, which neither could soon relearn."""
+        """Whether an absent feature must stay: a fixed window or a reservoir cannot relearn it."""
         if self.window.kind == RESERVOIR:
             held = np.count_nonzero(~np.isnan(self.rows[:, self.names.index(name) * self._span]))
-            return bool(held >= max(ESTABLISHED, _WORTH_KEEPING * len(self.rows)))
+            return bool(held >= max(ESTABLISHED, _LEAST_SHARE_KEPT * len(self.rows)))
         return self.is_final and self.scorer is not None and name in self.scorer.names
 
     @property
@@ -111,24 +110,28 @@ class Reference(Stage):
         assert self.scorer is not None
         return self.scorer.outlyingness(self.for_scorer(rows))
 
-    def learn(self, rows: Array, out: Array = _NO_SCORES) -> None:
-        """Learn rows. Each is first scored into `out`, if that is given."""
+    def learn(self, rows: Array) -> None:
         while len(rows):
-            scorer = self.scorer
+            step = self.due - self.learned
+            now, rows = rows[:step], rows[step:]
+            admit_rows(self.window, self.learned, now)
+            self.learned += len(now)
+            self.refresh_if_due()
+
+    def score_and_learn(self, rows: Array, out: Array) -> None:
+        """Write each row's outlyingness into `out`, then learn the row."""
+        while len(rows):
             # A fixed window ends in a last fit, and new features call for a new scorer.
-            is_steady = scorer and scorer.names is self.names and self.window.kind != FIXED
-            if is_steady and isinstance(scorer, ProjectionScorer):
+            scorer, is_fixed = self.scorer, self.window.kind == FIXED
+            if isinstance(scorer, ProjectionScorer) and scorer.names is self.names and not is_fixed:
                 progress = self.learned, self.stage, self.due, self.cycle_start
                 progress = scorer.stream(self.window, progress, self._cycle, rows, out)
                 self.learned, self.stage, self.due, self.cycle_start = progress
                 return
             # Until the next refresh, no score depends on what is learned.
             count = min(self.due - self.learned, len(rows))
-            if len(out):
-                out[:count] = self.outlyingness(rows[:count])
-            admit_rows(self.window, self.learned, rows[:count])
-            self.learned += count
-            self.refresh_if_due()
+            out[:count] = self.outlyingness(rows[:count])
+            self.learn(rows[:count])
             rows, out = rows[count:], out[count:]
 
     def learn_packed(self, packed: bytes) -> None:
@@ -179,7 +182,7 @@ class Reference(Stage):
         cheap = rows.shape[1] <= 128 or isinstance(self.scorer, SplitScorer)
         scores, folds = [], 10 if cheap else 3
         for fold in np.array_split(np.arange(len(rows)), min(folds, len(rows))):
-            thinned = fold[:: 1 + (len(fold) - 1) // _MOST_HELD_OUT]
+            thinned = fold[:: 1 + (len(fold) - 1) // _MOST_ROWS_PER_FOLD]
             scores.append(self._fitted(np.delete(rows, fold, axis=0)).outlyingness(rows[thinned]))
         return np.concatenate(scores)
 

@@ -18,7 +18,7 @@ from streamdepth.monitor.stage import Stage, State
 from streamdepth.options import DetectorOptions
 from streamdepth.results import Explanation
 
-_WINDOWS_ABSENT = 5  # after which a feature is dropped
+_WINDOWS_ABSENT = 5  # A feature that is absent for this many windows is dropped.
 
 
 class ScoringChain(Stage):
@@ -48,7 +48,7 @@ class ScoringChain(Stage):
         for start, readings in self.features.runs(
             names, values, self._rearrange, refuse, self.reference.needs
         ):
-            # A row whose only fields are still waiting to be features comes alone.
+            # A row is blank if none of its fields is a feature yet, and is then a run by itself.
             if len(readings) > 1 or not features.is_blank(readings):
                 yield start, readings
 
@@ -92,7 +92,7 @@ class ScoringChain(Stage):
             warming = self.warm_up(readings)
             rows, _ = self.advance(readings[warming:])
             out = scores[start + warming : start + len(readings)]
-            self.reference.learn(rows, out)
+            self.reference.score_and_learn(rows, out)
             out[:] = score_of(out)  # a stretch at a time, while it is in the cache
         if filled is None:
             return scores

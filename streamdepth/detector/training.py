@@ -7,8 +7,8 @@ from streamdepth.detector.reference import Reference
 from streamdepth.jit.compiler import Array
 from streamdepth.options import DetectorOptions
 
-_CALIBRATION_ROWS = 5000
-_MOST_VALUES = 2**22
+_CALIBRATION_ROWS = 5000  # kept beside the window's rows, to set the first threshold
+_MOST_VALUES = 2**22  # in those rows
 
 
 class HealthySample:
@@ -35,7 +35,7 @@ class HealthySample:
         admit_rows(self._sample, self.offered, rows)
         self.offered += len(rows)
 
-    def teach(self) -> Array:
+    def fill_reference(self) -> Array:
         """Fill the reference from the whole sample, and return the rows that it did not get."""
         rows = self._rows()
         chosen = np.random.RandomState(self._sample.seed).permutation(len(rows)) < self._needed

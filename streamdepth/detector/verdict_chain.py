@@ -17,7 +17,7 @@ from streamdepth.monitor.writer import VerdictWriter
 from streamdepth.options import MonitorOptions
 from streamdepth.results import Verdict, scored
 
-_FOR_EVER = 2**62
+_ENDLESS_ROWS = 2**62
 
 
 class VerdictChain:
@@ -27,9 +27,9 @@ class VerdictChain:
         self.scoring, self.options = scoring, options
         self.scale = NOTIONS[scoring.options.notion].scale
         self.alerting = Alerting(options, scoring.options, scoring.reference)
-        self._hold_rows = options.protect_anomaly_detector * (options.adapt_after or _FOR_EVER)
+        self._hold_rows = options.protect_anomaly_detector * (options.adapt_after or _ENDLESS_ROWS)
         self._healthy: HealthySample | None = None
-        self._prepared_for: object = None  # the scorer with which the last row was judged
+        self._last_scorer: object = None  # the scorer with which the last row was judged
         self.prepare()
 
     @property
@@ -40,8 +40,8 @@ class VerdictChain:
         return max(self.scoring.options.warm_up - self._healthy.offered - waiting, 0)
 
     def learn_healthy(self, names: Names, values: Array) -> None:
-        """Gather rows. They are taught all at once, when the model is next used or stored."""
-        self._prepared_for = None
+        """Gather rows. They are learned all at once, when the model is next used or stored."""
+        self._last_scorer = None
         for rows in self.scoring.healthy_rows(names, values):
             if self._healthy is None:
                 self._healthy = HealthySample(self.scoring.options, self.scoring.reference)
@@ -49,7 +49,7 @@ class VerdictChain:
 
     def end_training(self) -> None:
         if self._healthy is not None:
-            held_out, self._healthy = self._healthy.teach(), None
+            held_out, self._healthy = self._healthy.fill_reference(), None
             self.alerting.start_over()
             self.alerting.calibrate(held_out)
 
@@ -58,7 +58,7 @@ class VerdictChain:
         self.end_training()
         self.alerting.calibrate()
 
-    def begin_anew(self) -> None:
+    def restart_alarms(self) -> None:
         """Keep what was learned, for rows of another time or machine."""
         self.alerting.close_alarm()
         self.alerting.restart_counts()
@@ -72,7 +72,7 @@ class VerdictChain:
         scorer = reference.scorer
         if not (
             scorer is not None
-            and scorer is self._prepared_for
+            and scorer is self._last_scorer
             and scorer.names is reference.names is alerting.names
         ):
             return self._observe_slowly(reference.names, features.unpacked(packed))
@@ -88,11 +88,11 @@ class VerdictChain:
         score, depth = 1.0 - 1.0 / (1.0 + outlyingness), float(self.scale.depth(outlyingness))
         if not (episode or adapt):
             if reference.learned >= reference.due:
-                self._move_on(False)
+                self._adapt_or_refresh(False)
             return scored(score, depth, p_value)
         why = next(causes(reference, features.unpacked(packed), trends)) if episode else ()
         warning = alerting.take_warning()
-        self._move_on(adapt)
+        self._adapt_or_refresh(adapt)
         if warning:
             warnings.warn(warning, stacklevel=1)
         return Verdict("ok", score, depth, p_value, episode > 0, (), adapt, episode or None, *why)
@@ -140,7 +140,7 @@ class VerdictChain:
             return warming
         decisions = out.decisions[first:]
         count, anomalies, adapt = self.alerting.decide(rows, decisions)
-        self._prepared_for = reference.scorer
+        self._last_scorer = reference.scorer
         if anomalies and out.explain:
             (at,) = decisions["episode"][:count].nonzero()
             explained = causes(
@@ -154,10 +154,10 @@ class VerdictChain:
             out.warning = self.alerting.take_warning() or out.warning
         if adapt:
             out.note(first + count - 1, adapted=True)
-        self._move_on(adapt)
+        self._adapt_or_refresh(adapt)
         return count
 
-    def _move_on(self, adapt: bool) -> None:
+    def _adapt_or_refresh(self, adapt: bool) -> None:
         """Accept a new normal, or refresh the reference if that is due."""
         reference = self.scoring.reference
         if adapt:

@@ -23,7 +23,7 @@ def _lines(xs: Floats, ys: Floats, errors: Floats, n: int, work: Floats, space: 
         if count == 0 or keys[i] - angle[count - 1] > slack[i] + last_slack:
             upper[count], lower[count], last_slack = 0.0, 0.0, np.inf
             count += 1
-        if slack[i] < last_slack:  # The farthest vector knows the line best.
+        if slack[i] < last_slack:  # The longest vector gives the line's angle most exactly.
             angle[count - 1], last_slack = keys[i], slack[i]
             first_slack = last_slack if count == 1 else first_slack
         upper[count - 1] += ys[i] >= 0

@@ -13,7 +13,8 @@ from streamdepth.jit.compiler import kernel
 
 QUANTILE, TWO_SIDED, ONE_SIDED = 0, 1, 2
 _NARROW = 1e-14
-_OFF_CENTRE = 0.4817263545178291  # Data on a grid has crossings at simple fractions.
+# Where a gap is probed. Not at a simple fraction, at which data on a grid has its crossings.
+_PROBE_AT = 0.4817263545178291
 
 
 @kernel
@@ -96,7 +97,7 @@ def probe_gaps(xs: Floats, ys: Floats, kind: int, rank: int, gaps: Floats, noise
     for g in range(len(gaps)):
         piece, low, high = pieces[g], gaps[g, 0], gaps[g, 1]
         piece[0], piece[1], piece[2], piece[3] = low, high, -1.0, -1.0
-        _probe(xs, ys, kind, rank, low + _OFF_CENTRE * (high - low), noise, keys, space, piece)
+        _probe(xs, ys, kind, rank, low + _PROBE_AT * (high - low), noise, keys, space, piece)
     return pieces
 
 

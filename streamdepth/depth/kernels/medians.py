@@ -5,7 +5,7 @@ import numpy as np
 from streamdepth.depth.kernels.basics import Floats, Ints, rank_order
 from streamdepth.jit.compiler import kernel
 
-_COUNTS = 14
+_MOST_COUNTING_PASSES = 14
 _LARGEST = 2**63 - 1
 
 
@@ -26,7 +26,7 @@ def median(values: Floats, guess: float, spread: float, spare: Floats, space: In
     """The exact median. A good `guess`, and a `spread` like the MAD, only make it faster."""
     n, half = len(values), len(values) // 2
     low, high, under_low, under_high, split = -np.inf, np.inf, 0, n, guess
-    for _ in range(_COUNTS):
+    for _ in range(_MOST_COUNTING_PASSES):
         under = 0
         for i in range(n):
             under += values[i] < split

@@ -11,7 +11,8 @@ from streamdepth.depth.kernels.basics import Floats, Ints, count_below, sorting_
 from streamdepth.depth.kernels.medians import median_and_mad
 from streamdepth.jit.compiler import kernel
 
-# A scale under FLAT times the noise is zero. Over such a scale, so is a gap under ON_FLAT times it.
+# A scale under FLAT times the rounding noise counts as zero. Where the scale is zero, so does a
+# distance from the centre under ON_FLAT times that noise.
 FLAT = 16.0
 ON_FLAT = 4096.0
 _NORMAL_MAD = 0.6745

@@ -22,7 +22,7 @@ def _excess(kind: int, level: float, gaps: Floats, n: int, weights: Floats) -> f
         if kind == GEOMETRICAL:
             weights[j], left = left, left * level
         else:
-            chance = min(1.0, 1.0 / (level * (n - j)))  # That the best of the draws is this row.
+            chance = min(1.0, 1.0 / (level * (n - j)))  # that this row is the highest one drawn
             weights[j], left = left * chance, left * (1.0 - chance)
         total, mass = total + weights[j] * gaps[j], mass + weights[j]
         if left < _NEGLIGIBLE:

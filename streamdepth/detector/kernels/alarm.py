@@ -15,7 +15,7 @@ from streamdepth.jit.compiler import Array, kernel
 
 QUARANTINE = 32  # rows; an alarm also ends by the outlying rows among this many
 ONSET = 16  # an alarm becomes lasting by the outlying rows among this many
-_FEWEST_JUDGED, _FEWEST_ALERTS = 1000, 50  # before the share of alerts says anything
+_FEWEST_JUDGED, _FEWEST_ALERTS = 1000, 50  # before the share of alerts can be called excessive
 
 RULE = np.dtype(
     [
@@ -24,8 +24,8 @@ RULE = np.dtype(
         ("threshold", "f8"),  # a fixed one, or NaN
         ("protect", "i8"),
         ("robust", "i8"),  # whether the notion withstands scattered anomalies in its window
-        ("begin_count", "i8"),
-        ("end_count", "i8"),
+        ("begin_count", "i8"),  # outlying rows among ONSET that make an alarm lasting
+        ("end_count", "i8"),  # it ends with no more than these among QUARANTINE
         ("adapt_after", "i8"),  # 0: never
         ("confirm_count", "i8"),
         ("confirm_rows", "i8"),
@@ -111,14 +111,14 @@ def _release(alarm: Alarm, threshold: float, discrete: bool) -> bool:
     count_score(calibration, score, equal > 1)
     if rebuild_due(calibration):
         rebuild(calibration, rule.rate, rule.horizon, rule.robust != 0, discrete)
-    # Dropping every row past a fixed threshold would shrink the window without end.
+    # Dropping every row past a fixed threshold would narrow the reference more and more.
     return rule.robust != 0 or score <= max(threshold, calibration.threshold)
 
 
 @kernel(_nrt=False, forceinline=True)
 def _is_new_normal(alarm: Alarm, learned: int, window_size: int) -> bool:
     patience = alarm.rule[0].adapt_after
-    # A window that has hardly begun has seen too little to outvote a longer stretch of rows.
+    # While the window is under a quarter full, an alarm that outlasts it is the new normal.
     if 4 * learned < window_size:
         patience = min(patience, max(learned, len(alarm.recent)))
     return 0 < patience <= alarm.state[0].lasting
@@ -131,7 +131,7 @@ def _step(
     """Decide on one row, and return the count of rows learned."""
     state, recent = alarm.state[0], alarm.recent
     _judge(alarm, score, out)
-    training = window.kind == FIXED and learned < len(window.rows)  # normal by decree
+    training = window.kind == FIXED and learned < len(window.rows)  # rows known to be normal
     protect = alarm.rule[0].protect != 0 and not training
     slot = state.judged % len(recent)
     safe = not protect

@@ -45,8 +45,8 @@ def _residual(precision: Array, point: Array, first: int, system: Array) -> tupl
 
 
 @kernel(_nrt=False)
-def _is_known(reading: float, settled: float, column: Any) -> bool:
-    """Whether a reading says anything: not if it was free to follow another one's fault."""
+def _is_informative(reading: float, settled: float, column: Any) -> bool:
+    """False for no number, and for a one-sided reading that another sensor's fault has moved."""
     if not abs(reading) < OFF_SCALE:
         return False
     one_sided = column.may_rise + column.may_fall == np.inf
@@ -71,7 +71,7 @@ def blame(rows: Array, scaling: Scaling, span: int) -> tuple[Array, Array, Array
         judged, total, unbounded = 0, 0.0, 0
         for first in range(0, width, span):
             shares[row, first // span] = expected[row, first // span] = np.nan
-            known[first] = _is_known(rows[row, first], point[first], columns[first])
+            known[first] = _is_informative(rows[row, first], point[first], columns[first])
             if not known[first] and columns[first].inverse:
                 if not copied:
                     precision, copied = precision.copy(), True

@@ -21,9 +21,9 @@ _TAIL_SCORES = 8.0  # the tail is fitted beyond this many scores from the top
 _LIGHTEST_TAIL = 0.02  # mean log excess; ties at the top would otherwise claim a hard edge
 _GAP_WIDTHS = (2, 3, 4, 6, 9, 13, 18, 26, 38, 56, 80)  # in cells, of which eight make a doubling
 _GAP_EVIDENCE = 6.0  # log likelihood ratio against the tail that the bulk suggests
-_GAP_EMPTINESS = 0.9
-_NEAREST_FENCE = 6.5  # about 4.4 standard deviations
-_TIE_MARGIN = 1.15
+_GAP_EMPTINESS = 0.9  # the share of the scores that reach a gap which must lie beyond it
+_LOWEST_POLLUTION = 6.5  # outlyingness, about 4.4 standard deviations
+_TIE_MARGIN = 1.15  # the factor by which a repeated score is counted higher
 
 CALIBRATION = np.dtype(
     [
@@ -54,7 +54,7 @@ def _edge(index: int) -> float:
 
 @kernel(_nrt=False, forceinline=True)
 def count_score(state: Any, outlyingness: float, tied: bool) -> None:
-    # Equal rows rise together when a refresh rescales them, so they are given room to.
+    # Equal rows have equal scores, so a refresh could lift them all past the threshold at once.
     index = _bin(outlyingness * _TIE_MARGIN if tied else outlyingness)
     state.counted += 1
     if index < _BINS:
@@ -100,13 +100,13 @@ def rebuild(state: Any, rate: float, horizon: float, screen: bool, discrete: boo
         running += counts[np.uintp(index)]
         above[np.uintp(index)] = running
     while screen:
-        fence = _fence(above, low, high, discrete)
-        if fence == high:
+        polluted_from = _pollution_start(above, low, high, discrete)
+        if polluted_from == high:
             break
-        polluted = above[fence]
+        polluted = above[polluted_from]
         for index in range(low, high):
             above[index] = max(above[index] - polluted, 0)
-        high = fence
+        high = polluted_from
     _fit_tail(state, high, rate)
 
 
@@ -122,15 +122,15 @@ def _first_below(above: Any, low: int, high: int, mass: float) -> int:
 
 
 @kernel(_nrt=False)
-def _fence(above: Any, low: int, high: int, discrete: bool) -> int:
-    """The bin beyond the most telling gap in the scores, or `high` if there is none.
+def _pollution_start(above: Any, low: int, high: int, discrete: bool) -> int:
+    """The bin beyond the clearest gap in the scores, or `high` if there is none.
 
-    On a log scale a clean tail, however heavy, thins at least as fast as it did on its way from
-    the median. A stretch that nearly all higher scores jump over is a gap.
+    On a log scale, a clean tail keeps thinning at least as fast as it does between the median and
+    there. A gap is a range that holds almost none of the scores above its start.
     """
-    fence, best = high, _GAP_EVIDENCE
+    polluted_from, best = high, _GAP_EVIDENCE
     if low >= high:
-        return fence
+        return polluted_from
     mass = above[low]
     median = _first_below(above, low, high, mass / 2) - 1
     for start in range(_first_below(above, low, high, 0.4 * mass), high, _CELL):
@@ -140,15 +140,15 @@ def _fence(above: Any, low: int, high: int, discrete: bool) -> int:
             if end >= high or not above[end] > _GAP_EMPTINESS * entering:
                 break
             # Counts have gaps of their own between their values, up to a doubling.
-            if _edge(end) < _NEAREST_FENCE or (discrete and width < 9):
+            if _edge(end) < _LOWEST_POLLUTION or (discrete and width < 9):
                 continue
             thinning = 0.75 * math.log(mass / 2 / entering) / (start - median) * width * _CELL
             passing, passed = math.exp(-thinning), min(above[end] / entering, 1 - 1e-9)
             surprise = passed * (math.log(passed) + thinning)
             surprise += (1 - passed) * math.log((1 - passed) / (1 - passing))
             if passed > passing and entering * surprise > best:
-                fence, best = end, entering * surprise
-    return fence
+                polluted_from, best = end, entering * surprise
+    return polluted_from
 
 
 @kernel(_nrt=False)

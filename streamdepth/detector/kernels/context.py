@@ -16,7 +16,7 @@ AVERAGES = np.dtype(
         ("smoothed", "f8"),
         ("reading", "f8"),  # the last usable one, less its trend
         ("echo", "f8"),  # the weight, in `smoothed`, of what came before `reading` began to repeat
-        ("lowest", "f8"),  # the range of the readings since the averages were last confined
+        ("lowest", "f8"),  # the range of the readings since the averages were last clamped
         ("highest", "f8"),
         ("running_total", "i8"),  # whether the trend is simply the last reading
         ("absences", "i8"),  # rows since that one
@@ -24,9 +24,10 @@ AVERAGES = np.dtype(
     ]
 )
 
-# A switch would approach its new state for ever, by ever smaller steps that pass for its scale.
-_SETTLED = 0.1
-_CONFINE_EVERY = 3  # times the rows that an average spans
+# Smoothing a reading that stays the same, such as a switch's, gives ever smaller steps, and those
+# would be taken for its scale. So the average jumps to it once older readings weigh less than this.
+_LEAST_OLD_WEIGHT = 0.1
+_CLAMP_EVERY = 3  # times the rows that an average spans
 
 
 class Memory(NamedTuple):
@@ -38,13 +39,13 @@ class Memory(NamedTuple):
 
 
 @kernel(_nrt=False, forceinline=True)
-def _confine(averages: Any, reading: float, smoothing: float) -> None:
+def _clamp_averages(averages: Any, reading: float, smoothing: float) -> None:
     """Now and then, bring the averages within the range of the latest readings.
 
     An overflow mark such as 3.4e38 would otherwise take thousands of rows to fade from them.
     """
     span = max(TREND_ROWS * averages.detrended, 1 / smoothing, 5.0)
-    every = int(_CONFINE_EVERY * min(span, 1e15))
+    every = int(_CLAMP_EVERY * min(span, 1e15))
     place = (int(averages.seen) - 1) % every
     low = averages.lowest = min(averages.lowest, reading) if place else reading
     high = averages.highest = max(averages.highest, reading) if place else reading
@@ -93,11 +94,11 @@ def transform(rows: Array, memory: Memory, advance: bool, hold_rows: int) -> tup
                 holding = hold_rows if seen > memory.healthy_rows else 0
                 trend = _trend(averages, memory.steps[j], value, advance, holding)
             value, trends[row, j] = value - trend, trend
-            weight = max(memory.smoothing, 1 / seen)  # a plain mean at first, not an echo of row 1
+            weight = max(memory.smoothing, 1 / seen)  # a plain mean at first, so that row 1 fades
             echo = (1 - weight) * (averages.echo if value == averages.reading else 1.0)
             if advance and usable:
                 averages.reading, averages.echo = value, echo
-            if usable and echo > _SETTLED * (1 - weight):
+            if usable and echo > _LEAST_OLD_WEIGHT * (1 - weight):
                 value = averages.smoothed + weight * (value - averages.smoothed)
             out[row, j * span] = value
             for lag in range(1, span):
@@ -105,7 +106,7 @@ def transform(rows: Array, memory: Memory, advance: bool, hold_rows: int) -> tup
             if advance:
                 if usable:
                     averages.seen, averages.smoothed = seen, value
-                    _confine(averages, rows[row, j], memory.smoothing)
+                    _clamp_averages(averages, rows[row, j], memory.smoothing)
                 for lag in range(span - 1):
                     kept = lag > 0 or usable
                     memory.earlier[lag, j] = out[row, j * span + lag] if kept else np.nan

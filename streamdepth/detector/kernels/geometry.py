@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamdepth.detector.kernels.columns import fit_columns
 from streamdepth.detector.kernels.scaling import (
     FARTHEST,
     Scaling,
     centres_and_inverses,
-    fit_columns,
     standardise_rows,
 )
 from streamdepth.detector.kernels.whitening import precision_of, robust_scatter, whitener

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from streamdepth.detector.kernels.columns import MAD_PER_SIGMA
 from streamdepth.detector.kernels.counting import FEWEST_COUNTED, correct_by_counting
 from streamdepth.detector.kernels.directions import (
     ABOVE,
@@ -26,7 +27,7 @@ from streamdepth.detector.kernels.geometry import (
     to_float32,
 )
 from streamdepth.detector.kernels.resting import begin_cycle
-from streamdepth.detector.kernels.scaling import MAD_PER_SIGMA, centres_and_inverses
+from streamdepth.detector.kernels.scaling import centres_and_inverses
 from streamdepth.jit.binding import Pinned, unpin
 from streamdepth.jit.compiler import Array, kernel
 from streamdepth.jit.lanes import LANES, larger, load, multiply_add, new_table, root, spread, store

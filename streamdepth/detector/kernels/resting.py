@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from streamdepth.detector.kernels.columns import MAD_PER_SIGMA
 from streamdepth.detector.kernels.counting import FEWEST_COUNTED, excess_shares
 from streamdepth.detector.kernels.directions import ABOVE, OFFSET, project_all
 from streamdepth.detector.kernels.geometry import TIGHT_SHRINKAGE, sample_narrow
-from streamdepth.detector.kernels.scaling import MAD_PER_SIGMA
 from streamdepth.jit.binding import Pinned, unpin
 from streamdepth.jit.compiler import Array, kernel
 from streamdepth.jit.lanes import LANES, larger, largest, load, new_table, spread, total

@@ -1,4 +1,4 @@
-"""Keeps a fault in sight that a running mean would follow.
+"""Keeps a sudden step out of a feature's trend, which would otherwise follow it and hide it.
 
 A reading that leaves its level by far more than it usually does begins a step. Once the step has
 lasted, the reading is measured from the level before it, until it has come most of the way back.
@@ -27,10 +27,10 @@ STEP = np.dtype(
 
 TREND_ROWS = 20
 _STEP_SCALES = 15.0  # ten standard deviations, about where a wandering feature alerts
-_LASTING = 8  # rows
-_RETURNED = 0.25  # of the step's size
-_RECOVERY = 3 * TREND_ROWS
-_FEWEST_CHANGES = 16
+_LASTING_ROWS = 8
+_RETURNED = 0.25  # A step ends when less than this share of it is left.
+_RECOVERY_ROWS = 3 * TREND_ROWS
+_FEWEST_CHANGES = 16  # of the reading, before its scale is known and a step can begin
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -43,7 +43,7 @@ def _has_returned(step: Any, reading: float) -> bool:
 @kernel(_nrt=False, forceinline=True)
 def baseline(step: Any, reading: float, trend: float) -> float:
     """What a reading is measured from."""
-    if step.rows >= _LASTING:
+    if step.rows >= _LASTING_ROWS:
         trend = reading if _has_returned(step, reading) else step.level
     return trend - step.offset
 
@@ -55,7 +55,7 @@ def _prolong(step: Any, distance: float, trend: float, hold_rows: int) -> None:
     step.size = (
         distance if growth < -1 else step.size * (1 + min(max(growth, 0.0), 1.0) / TREND_ROWS)
     )
-    if step.rows >= _LASTING and step.rows >= hold_rows:
+    if step.rows >= _LASTING_ROWS and step.rows >= hold_rows:
         if hold_rows:  # Measured as before, so that the new normal is learned without a jump.
             step.offset += trend - step.level
         else:
@@ -64,7 +64,7 @@ def _prolong(step: Any, distance: float, trend: float, hold_rows: int) -> None:
 
 
 @kernel(_nrt=False, forceinline=True)
-def _measure(step: Any, residual: float) -> None:
+def _update_scale(step: Any, residual: float) -> None:
     """Nudge the scale towards the median residual."""
     step.changes += 1
     gain = 1 + max(2 / step.changes, 0.02)
@@ -78,8 +78,8 @@ def follow(step: Any, reading: float, trend: float, first: bool, hold_rows: int)
         step.level = reading
     distance = reading - step.level
     if step.rows and _has_returned(step, reading):
-        if step.rows >= _LASTING:
-            step.origin, step.recovering = step.level, _RECOVERY
+        if step.rows >= _LASTING_ROWS:
+            step.origin, step.recovering = step.level, _RECOVERY_ROWS
             trend = step.level = reading
         step.rows = 0
     elif step.rows:
@@ -88,10 +88,10 @@ def follow(step: Any, reading: float, trend: float, first: bool, hold_rows: int)
         step.level += distance / TREND_ROWS
         step.recovering -= step.recovering > 0
         if reading != step.reading and reading != trend:  # A coarse sensor mostly repeats itself.
-            _measure(step, abs(reading - trend))
+            _update_scale(step, abs(reading - trend))
     elif step.recovering and abs(reading - step.origin) < _RETURNED * abs(step.size):
         trend = step.level = reading
-        step.recovering = _RECOVERY
+        step.recovering = _RECOVERY_ROWS
     else:
         step.rows, step.size, step.recovering = 1, distance, 0
     step.reading = reading

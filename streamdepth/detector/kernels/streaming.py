@@ -31,11 +31,10 @@ def stream(
     rows: Array,
     out: Array,
 ) -> Progress:
-    """Learn rows with a projection scorer. Each is first scored into `out`, unless it is empty."""
+    """With a projection scorer, score each row into `out`, learn it, and refresh when due."""
     learned, stage, due, cycle_start = progress
     for row in range(len(rows)):
-        if len(out):
-            out[row] = score_row(scorer, rows[row])
+        out[row] = score_row(scorer, rows[row])
         admit(window, learned, rows[row])
         learned += 1
         while learned >= due:

@@ -8,8 +8,9 @@ from typing import ClassVar
 import numpy as np
 
 from streamdepth.detector.kernels.blame import blame
+from streamdepth.detector.kernels.columns import COLUMN
 from streamdepth.detector.kernels.geometry import TIGHT_SHRINKAGE, Geometry, sample_points
-from streamdepth.detector.kernels.scaling import COLUMN, Scaling, standardise_rows
+from streamdepth.detector.kernels.scaling import Scaling, standardise_rows
 from streamdepth.jit.compiler import Array
 from streamdepth.monitor.features import Names, unpacked
 from streamdepth.monitor.stage import Stage

@@ -43,7 +43,8 @@ class _DirectionalScorer(Scorer):
         self._column_groups = -(-self.width // LANES)
         self._groups = len(self._normals) // self.width + self._column_groups
         blocks = -(-self._groups // BLOCK)
-        # A tolerated reading moves towards its column's centre, so the directions must share it.
+        # A tolerance moves a reading towards its column's centre, so the directions must be
+        # measured on the same sample as that centre, in one stage.
         self.stages = 1 if self.scaling.tolerant else 1 + blocks
         self.table = self._new_table(blocks * BLOCK)
 
@@ -93,7 +94,7 @@ class ProjectionScorer(_DirectionalScorer):
     def stream(
         self, window: Window, progress: Progress, cycle: int, rows: Array, out: Array
     ) -> Progress:
-        """Score rows into `out` unless it is empty, learn them, and refresh when due."""
+        """Score each row into `out`, learn it, and refresh when due, all in one compiled loop."""
         rows = np.ascontiguousarray(rows, np.float64)
         return self._stream(window, progress, self.stages, cycle, rows, out)
 

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from streamdepth import DepthDetector, depth
+from streamdepth.detector.kernels.columns import MAD_PER_SIGMA
 from streamdepth.detector.kernels.directions import EXTRA_ROWS
-from streamdepth.detector.kernels.scaling import MAD_PER_SIGMA
 from tests.detector.kernels import naive
 
 WINDOW = 200

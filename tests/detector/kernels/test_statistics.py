@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from streamdepth.detector.kernels import context, scaling, steps, whitening, window
 from streamdepth.detector.kernels.blame import blame
+from streamdepth.detector.kernels.columns import COLUMN, fit_columns
 from streamdepth.jit import sorting
 from streamdepth.jit.lanes import LANES, new_table, store
 from tests.detector.kernels import naive
@@ -18,7 +19,7 @@ def rng():
 
 
 def unit_scaling(scatter, tolerant=False):
-    columns = np.zeros(len(scatter), scaling.COLUMN)
+    columns = np.zeros(len(scatter), COLUMN)
     columns[["scale", "inverse"]] = 1
     return scaling.Scaling(columns, np.linalg.inv(scatter), tolerant)
 
@@ -56,8 +57,8 @@ def test_median_and_mad(rng):
 def test_columns_have_median_and_scale(rng, count):
     sample = np.c_[rng.lognormal(size=(count, 18)), rng.poisson(3, count), rng.random(count) < 0.1]
     sample[:7, 0] = np.nan
-    columns = np.zeros(20, scaling.COLUMN)
-    assert scaling.fit_columns(sample, columns)
+    columns = np.zeros(20, COLUMN)
+    assert fit_columns(sample, columns)
     assert_allclose(columns["centre"], np.nanmedian(sample, axis=0))
     scales = [naive.column_scale(column[~np.isnan(column)]) for column in sample.T]
     assert_allclose(columns["scale"], scales)

@@ -35,7 +35,7 @@ class Sorter:
         self.setbacks = Setbacks(passes, self._direction * laps)
         self.moves_rows, self._repeated = False, 0
         rows_in_pile = max(1, int(BYTES_IN_PILE / (survey.bytes_in_row + _BYTES_BESIDE_VALUES)))
-        stride, newest, samples = max(1, rows_in_pile // _SAMPLES_IN_PILE), -np.inf, []
+        stride, newest, samples = max(1, rows_in_pile // _SAMPLES_IN_PILE), -np.inf, [np.zeros(0)]
         for rows, ranks in self._ranked():
             self.moves_rows |= bool((ranks < np.append(newest, ranks[:-1])).any())
             newest = ranks[-1]

@@ -30,7 +30,7 @@ _RULES = {
     TIME: rf"(({_CLOCK_DETAIL}) )*({_CLOCK})( ({_CLOCK}|{_CLOCK_DETAIL}))*"
     rf"|.* ({_MOMENT}|ts)|.*\btimestamp\b.*|.*(ed|sent) at"
     r"|year|month|day|hour|minute|second|seconds|weekday|doy|day of (year|week)",
-    COUNTER: r"index|idx|counter|nr|row|record|sample|scan|tick|(.* )?(seq|sequence)"
+    COUNTER: r"index|idx|counter|nr|number|row|record|sample|scan|tick|(.* )?(seq|sequence)"
     rf"|({_COUNTED}) ?(no|nr|num|number|index|idx|counter)|unnamed 0( \d+)?|index level \d+",
     IDENTIFIER: r"(.* )?(id|uuid|guid|serial|serial (no|nr|number))"
     r"|(device|sensor|logger|station|machine|node|user|host|item|tag)id"

@@ -11,7 +11,7 @@ from streamdepth.input.clock.order import DateOrder
 from streamdepth.input.clock.reader import ClockReader
 from streamdepth.input.columns import distinct_names
 from streamdepth.input.context import ReadContext
-from streamdepth.input.csv.layout import is_date, is_number
+from streamdepth.input.csv.lines import is_date, is_number
 from streamdepth.input.csv.splitting import is_comment
 from streamdepth.input.formats import PARQUET, ZIP
 from streamdepth.input.json.documents import parsed

@@ -22,7 +22,7 @@ from streamdepth.input.names import TIME
 from streamdepth.input.order.arranging import Arranger, running_forward
 from streamdepth.input.source import Source
 from streamdepth.input.states import StateWatch
-from streamdepth.input.trimming import restating_the_step, without, without_footer
+from streamdepth.input.trimming import restating_the_clock, without, without_footer
 
 
 def read_rows(
@@ -74,7 +74,7 @@ class _Reading:
         self._order = DateOrder(options.day_first, usual=conventions.date_order)
         self._context_names, self._first_line = context, 0
         self._restating: set[str] = set()
-        self._arranger = Arranger(source, lambda: bool(self._mixing.columns))
+        self._arranger = Arranger(source, lambda: self._mixing.refusal)
         self._timeline = Timeline()
         self._pivot: FilePivot | None = None
         self._records: Iterator[RecordBatch]
@@ -97,7 +97,7 @@ class _Reading:
             self.settle()
             return
         if first and context.options.features is None and not context.options.pivot:
-            self._restating = restating_the_step(first[0]) - self._learned
+            self._restating = restating_the_clock(first[0]) - self._learned
         if not order.is_guessed and not mixing.may_prove_long:
             self._records = chain(first, self._records)
             return
@@ -137,12 +137,14 @@ class _Reading:
         """Sentences for the summary."""
         context, pivoted = self._context, self._pivot.notes() if self._pivot else []
         notes = [*context.clock.summary(), *context.clock.notes(), *context.notes.values()]
-        return [*notes, *self._arranger.notes, *pivoted, *self._mixing.notes()]
+        mixed = [] if self._arranger.is_one_series else self._mixing.notes()
+        return [*notes, *self._arranger.notes, *pivoted, *mixed]
 
     def state_columns(self) -> dict[str, list[str]]:
         """Text with few values that was left out, and might explain the sensors."""
         watch = self._pivot.pivot.namer.states if self._pivot else self._states
-        return {name: texts for name, texts in watch.found() if name not in self._mixing.columns}
+        others = {*self._mixing.columns, *(self._pivot.sensors if self._pivot else ())}
+        return {name: texts for name, texts in watch.found() if name not in others}
 
     def _checked(self) -> Iterator[RecordBatch]:
         context = self._context

@@ -1,5 +1,6 @@
 """The columns that are not readings: the key, the clock, the label and the sensor's tag."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
@@ -10,7 +11,10 @@ from streamdepth.input.clock.columns import clock_cells
 from streamdepth.input.columns import listed
 from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.csv.decimals import ScannedCells
+from streamdepth.input.names import words_of
 from streamdepth.input.values import MAX_KEY_LENGTH, ValueReader, read_keys, read_tags
+
+_BAD = re.compile(r"\s*(Bad|BAD|bad)(?![a-z])")
 
 
 def role_names(options: InputOptions, context: ReadContext) -> set[str]:
@@ -49,5 +53,19 @@ def add_roles(
         rows.context_names = context.context_names
     descriptors = context.shape.descriptors
     rows.descriptors = dict(zip(descriptors, columns(descriptors), strict=True))
+    if options.pivot and context.shape.value in rows.names:
+        for name in filter(_is_quality, descriptors):
+            _blank_bad(rows, rows.descriptors[name], rows.names.index(context.shape.value))
     if rows.problems:
         rows.values[list(rows.problems)] = np.nan
+
+
+def _is_quality(name: str) -> bool:
+    return words_of(name).endswith(("quality", "status", "status code"))
+
+
+def _blank_bad(rows: RecordBatch, flags: Sequence[Any], column: int) -> None:
+    """A historian writes some number, often 0, beside its word for a failed reading."""
+    texts = [flag if type(flag) is str else "" for flag in flags]
+    if bad := {text for text in set(texts) if _BAD.match(text)}:
+        rows.values[[text in bad for text in texts], column] = np.nan

@@ -9,8 +9,9 @@ import numpy as np
 
 from streamdepth.batch import Batch
 from streamdepth.input.account import Account, Reason
+from streamdepth.input.clock.numbers import from_unix
 from streamdepth.input.context import RecordBatch
-from streamdepth.input.names import quoted, words_of
+from streamdepth.input.names import is_unix_time, quoted, words_of
 from streamdepth.input.order.steps import StepFinder
 
 Rows = TypeVar("Rows", bound=Batch)
@@ -18,7 +19,7 @@ Rows = TypeVar("Rows", bound=Batch)
 _LONGEST_FOOTER = 20
 _STEPS_COMPARED = 10
 _SECONDS_IN_UNIT = (1.0, 1e-3, 60.0)
-_SPAN = re.compile(r"\b(interval|intvl|period|elapsed|duration|step|dt|delta|secs?|seconds)\b")
+_SPAN = re.compile(r"\b(interval|intvl|period|elapsed|duration|span|step|dt|delta|secs?|seconds)\b")
 
 
 def without(rows: Rows, names: Collection[str], why: str) -> Rows:
@@ -34,8 +35,8 @@ def without(rows: Rows, names: Collection[str], why: str) -> Rows:
     )
 
 
-def restating_the_step(rows: RecordBatch) -> set[str]:
-    """The columns that only say how long it is since the row before.
+def restating_the_clock(rows: RecordBatch) -> set[str]:
+    """The columns that only say what time it is, or how long it is since the row before.
 
     A sensor may well read 60 in rows a minute apart. So the name must agree, or the steps vary.
     """
@@ -45,7 +46,13 @@ def restating_the_step(rows: RecordBatch) -> set[str]:
     if len(seconds) < _STEPS_COMPARED:
         return set()
     varies = np.mean(np.abs(seconds / np.median(seconds) - 1) > 0.05) > 0.25
-    return {
+    twins = {
+        name
+        for name, column in zip(rows.names, rows.values[steps.positions].T, strict=True)
+        if is_unix_time(column).all()
+        and np.ptp(from_unix(column) - steps.instants) < 1 < seconds.sum()
+    }
+    return twins | {
         name
         for at, name in enumerate(rows.names)
         if varies or _SPAN.search(words_of(name))

@@ -13,7 +13,7 @@ from streamdepth.errors import InputError, UsageError
 from streamdepth.input.account import Reason
 from streamdepth.input.columns import listed, loosely
 from streamdepth.input.context import ReadContext
-from streamdepth.input.csv.layout import is_date, is_number
+from streamdepth.input.csv.lines import is_date, is_number
 from streamdepth.input.names import quoted
 from streamdepth.input.source import Source
 

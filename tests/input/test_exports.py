@@ -48,6 +48,58 @@ COUNTER = r"\\BOX\Processor(_Total)\% Processor Time"
 # name -> the text, and what the two sensors are called
 TIMED = {
     "vmstat": (screenfuls(VMSTAT, " {a}  {b}  ?  2024-03-04 09:{m}:00"), "us", "id"),
+    "vmstat with a time put before each line": (
+        screenfuls(
+            "2024-03-04 09:00:00 procs --io-- --cpu--\n2024-03-04 09:00:00 us id st wa\n",
+            "2024-03-04 09:{m}:00 {a} {b} ? ?",
+        ),
+        "us",
+        "id",
+    ),
+    "a serial number among the headings": (
+        ";a;b\n;2100;2100\n;Counter;Counter\nyyyy-MM-dd HH:mm;kW;kW\n"
+        + lines("2024-03-04 09:{m};+ {a},0;{b},0"),
+        "a",
+        "b",
+    ),
+    "a historian's bad readings": (
+        "Tag,Time,Value,Quality\n"
+        + lines("a,{unix},{a},Good\nb,{unix},{b},Good\nc,{unix},0,BadCommFailure"),
+        "a",
+        "b",
+    ),
+    "the time twice": (
+        json.dumps(points("a", lambda t, v: {"at": iso(t), "key": 1000 * t, "a": v, "b": 60 - v})),
+        "a",
+        "b",
+    ),
+    "google": (
+        json.dumps(
+            [
+                {
+                    "metric": {"type": "cpu", "labels": {"instance": name}},
+                    "points": points(
+                        name, lambda t, v: {"interval": {"endTime": iso(t)}, "value": v}
+                    ),
+                }
+                for name in "ab"
+            ]
+        ),
+        "a",
+        "b",
+    ),
+    "series in columns and without labels": (
+        json.dumps({"frames": [{"values": [CLOCK, points(n, lambda t, v: v)]} for n in "ab"]}),
+        "1",
+        "2",
+    ),
+    "netdata": (
+        json.dumps(
+            {"labels": ["time", "a", "b"], "data": points("a", lambda t, v: [t, v, 60 - v])}
+        ),
+        "a",
+        "b",
+    ),
     "sadf": (
         "# hostname;interval;timestamp;%user;%idle\n"
         + lines("box;59;2024-03-04 09:{m}:00 UTC;{a}.00;{b}.00"),
@@ -379,6 +431,14 @@ REFUSED = {
         + lines("09:{m}:00   {a}   {b}   1.00"),
         "line 17: found another table",
     ),
+    "sadf with each core": (
+        "timestamp;CPU;%user;%idle\n" + lines("{unix};-1;{a};1\n{unix};0;{a};1\n{unix};1;{b};1"),
+        'more than one "CPU" are mixed',
+    ),
+    "times from left to right": (
+        f"sensor,{','.join(map(iso, CLOCK))}\na{',1' * 12}\n",
+        "line 1: found times from left to right",
+    ),
     "a column more": (
         "time,a,b\n" + lines("{unix},{a},{b}") * 2 + "time,a,new,b\n" + lines("{unix},{a},1,{b}"),
         "line 26: found another table",
@@ -420,3 +480,8 @@ def test_a_document_may_be_one_line_of_any_length_and_large_readings_are_no_time
     pairs = [[1.5e9 + 1000 * (n * n % 97), START + n] for n in range(50_000)]
     table = read_file(json.dumps([{"target": "bytes", "datapoints": pairs}]))
     assert (len(table.rows), table.clock[-1]) == (50_000, START + 49_999)
+
+
+def test_a_heading_with_a_caption_above_each_row():
+    table = read(SAR + lines("avg-cpu:  %user  %nice  %idle\n    {a}.00  0.00  {b}.00\n"))
+    assert table.rows == [{"%user": 10 + n, "%nice": 0, "%idle": 50 - n} for n in MINUTES]

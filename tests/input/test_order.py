@@ -77,6 +77,7 @@ def in_small_parts(monkeypatch):
     monkeypatch.setattr(sources, "_READ_SIZE", 500)
     monkeypatch.setattr(sorting, "BYTES_IN_PILE", 10_000)
     monkeypatch.setattr(spool, "_BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr(arranging, "BYTES_IN_MEMORY", 10_000)
 
 
 @pytest.mark.parametrize("order", ORDERS)
@@ -150,7 +151,7 @@ def test_a_file_in_order_and_independent_rows_are_left_alone():
 
 @pytest.mark.parametrize("order", [None, "shuffled"])
 def test_a_file_too_large_to_hold_is_read_again(in_small_parts, monkeypatch, order):
-    monkeypatch.setattr(arranging, "MOST_BYTES_HELD", 2000)
+    monkeypatch.setattr(arranging, "BYTES_ON_DISK", 2000)
     text = as_csv(ORDERS.get(order, list)(fleet(range(50)))) + "Total,,1\n"
     table = read_file(text, key="pump")
     assert table.rows == [{"flow": n} for n in range(150)]
@@ -169,6 +170,7 @@ def test_memory_does_not_grow_with_a_shuffled_file(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "_READ_SIZE", 2**15)
     monkeypatch.setattr(sorting, "BYTES_IN_PILE", 2**20)
     monkeypatch.setattr(spool, "_BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr(arranging, "BYTES_IN_MEMORY", 10_000)
 
     def peak(size):
         seconds = random.Random(0).sample(range(size), size)
@@ -205,3 +207,17 @@ def test_a_pipe_may_set_its_clock_back():
     assert len(read(as_csv(fleet(minutes)), key="pump").rows) == 120
     rows = read(as_csv(long(minutes)), pivot="tag").rows
     assert rows == [{"x": 2 * n, "y": 2 * n + 1} for n in range(40)]
+
+
+@pytest.mark.parametrize("order", [None, *ORDERS])
+def test_machines_without_a_key_are_refused_in_any_order(order):
+    records = [one | {"time": one["time"].replace(second=0), "heat": 1} for one in fleet(range(50))]
+    with pytest.raises(InputError, match=r'more than one "pump" are mixed.*--key "pump"'):
+        read_file(as_csv(ORDERS.get(order, list)(records)))
+
+
+def test_a_column_that_changes_where_files_were_joined_is_no_machine():
+    records = [{"time": at(n), "file": f"part {n // 50}", "a": n, "b": 1} for n in range(100)]
+    table = read_file(as_csv(records[50:] + records[:50]))
+    assert [row["a"] for row in table.rows] == list(range(100))
+    assert "--key" not in table.notes

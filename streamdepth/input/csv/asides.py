@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from streamdepth.input.csv.layout import CsvLayout, is_date, is_number
+from streamdepth.input.csv.layout import CsvLayout
+from streamdepth.input.csv.lines import is_date, is_number
 from streamdepth.input.csv.splitting import is_comment
 
 _TOTALS = (
@@ -11,6 +12,8 @@ _TOTALS = (
     r"|std ?dev|summe|gesamt|mittelwert|durchschnitt|somme|moyenne)"
 )
 _TOTAL = re.compile(rf"{_TOTALS}\s*(?:[:.(].*)?", re.IGNORECASE)
+_ODD_START = re.compile(rf"\s*(?:[#`]|{_TOTALS})", re.IGNORECASE)
+_NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*(?![\d:/-])")
 _ANNOTATION = re.compile(r"#[a-z]+")
 
 
@@ -23,10 +26,18 @@ class Asides:
         first = layout.first_row[0]
         self._starts_with_value = is_number(first) or is_date(first)
         self._dates = [at for at, cell in enumerate(layout.first_row) if is_date(cell)]
+        numbers = [at for at, cell in enumerate(layout.first_row) if _NUMBER.match(cell)]
+        is_numbered = any(map(_NUMBER.match, layout.header or ()))
+        self._probe = numbers[-1] if numbers and not is_numbered else -1
         starts = "|".join(re.escape(cells[0]) for cells in layout.above if cells[0])
         self._odd_start = re.compile(
             rf"\n(?=[^\S\n]*(?:[#`\n]|{_TOTALS}|(?:{starts})[^\S\n]*\n))", re.IGNORECASE
         )
+
+    def could_be(self, row: list[str]) -> bool:
+        """A quick look, which most rows pass: they have a number where the first row has one."""
+        has_number = 0 <= self._probe < len(row) and _NUMBER.match(row[self._probe])
+        return not has_number or bool(_ODD_START.match(row[0]))
 
     def any_among(self, block: Sequence[str], first_cells: Sequence[str]) -> bool:
         """Of lines without quotes, whether one may be no row. Their first cells show it."""
@@ -42,13 +53,13 @@ class Asides:
 
     def is_remark(self, row: list[str]) -> bool:
         """A comment, or a line from above the rows again."""
-        first, header = row[0], self._layout.header
+        first, above = row[0], self._layout.above
         if first.startswith(("#", "`")):
             is_label = _ANNOTATION.fullmatch(first) and self._layout.first_row[0][:1] != "#"
             if is_comment(first) or (is_label and not any(map(is_date, row))):
                 return True
         if first[:1].isdigit():  # A heading may have the time at which it was printed.
-            return self._layout.is_timed_heading and row[1:] == (header or [])[1:]
+            return self._layout.is_timed_heading and any(row[1:] == cells[1:] for cells in above)
         return _filled(row) in self._above
 
     def is_total(self, row: list[str]) -> bool:

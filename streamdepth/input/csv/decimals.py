@@ -29,6 +29,8 @@ _WORDS_KEPT = 100
 def parse_number(text: str, mark: str) -> float | None:
     """What `float` makes of the text once `mark` is a point and the thousands are joined."""
     text = text.strip()
+    if text[1:2] == " " and text[0] in "+-":  # A sign at the left of a fixed width.
+        text = text[0] + text[1:].lstrip()
     if not text.isascii():
         text = text.translate(_TYPOGRAPHIC)
     if negative := _BOOKKEEPING_NEGATIVE.fullmatch(text):

@@ -7,26 +7,19 @@ same answer as a file.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from streamdepth.config.input import InputOptions
-from streamdepth.input.csv.decimals import parse_number
-from streamdepth.input.csv.splitting import is_comment, split_line, with_whole_times
-from streamdepth.input.csv.units import split_unit
+from streamdepth.errors import InputError
+from streamdepth.input.csv.lines import Line, find_delimiter, is_date, is_number
+from streamdepth.input.csv.splitting import is_comment
 from streamdepth.input.names import TIME, kind_of
 from streamdepth.input.values import ValueReader
 
 # Lines to wait for a real header after one like `Serial,1234`, which may be data or a title.
 PATIENCE = 50
+_LEAST_TIMES_ACROSS = 4
 _HEADING_LINES = 5  # So many lines above the header may come again with it.
 
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = re.compile(
-    r"(?!(\d{1,3}\.){3}\d{1,3}(?![\d.]))"  # not a host's address
-    rf"\[?(\w{{1,3}}[- ])?(\d{{1,4}}[-/.]\d\d?[-/.]\d\d?|\d\d?:\d\d|\d\d?[- ]{_MONTH}[- ]\d\d)"
-    rf"|{_MONTH} \d\d?,? \d{{4}}",
-    re.IGNORECASE,
-)
 _UNIT = re.compile(r"[(\[].*[)\]]")
 
 
@@ -44,88 +37,15 @@ class CsvLayout:
     is_timed_heading: bool = False  # Whether the header starts with the time of its printing.
 
 
-def is_number(cell: str) -> bool:
-    """Whether the cell is a number by either decimal mark."""
-    return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
-
-
-def is_date(cell: str) -> bool:
-    """Whether the cell starts like a date or a time of day."""
-    return bool(_DATE.match(cell))
-
-
-def _find_delimiter(line: str, above: str) -> str:
-    present = [mark for mark in ",;\t|" if mark in line]
-    shared = [mark for mark in present if mark in above]
-    if not shared and above and not re.search("[,;\t|]", above) and is_number(line):
-        return ";"  # One column, with a decimal comma.
-    candidates = shared or present
-    if len(candidates) > 1:
-        import clevercsv  # Slow to import, and most files leave no choice.
-
-        sample = re.sub("[\0\udc80-\udcff]", "?", line[:10_000])  # It raises on undecoded bytes.
-        dialect = clevercsv.Sniffer().sniff(f"{sample}\n", delimiters=candidates)
-        return (
-            dialect.delimiter if dialect and dialect.delimiter else max(candidates, key=line.count)
+def _refuse_times_across(line: Line) -> None:
+    times = set(filter(is_date, line.cells[1:]))
+    if len(times) >= max(_LEAST_TIMES_ACROSS, 0.75 * len(line.filled)) and not is_date(
+        line.cells[0]
+    ):
+        raise InputError(
+            f"line {line.number}: found times from left to right, expected them from top to "
+            "bottom; give each moment a row and each sensor a column"
         )
-    if candidates:
-        return candidates[0]
-    return next((mark for mark in ",;\t|" if mark in above and " " not in line.strip()), " ")
-
-
-class _Line:
-    """One line, split by one delimiter."""
-
-    def __init__(
-        self, text: str, number: int, delimiter: str, values: ValueReader, above: str
-    ) -> None:
-        self.number, self._values, self.comment = number, values, is_comment(text)
-        if self.comment and text[1:2] != delimiter.strip(" "):
-            text = text.lstrip("# ")
-        self.cells, self.is_dated, self.is_timed_heading = split_line(text, delimiter), False, False
-        if delimiter == " ":
-            self._keep_times_whole(text, above)
-        self._is_second = bool(above) and len(split_line(above, delimiter)) == len(self.cells)
-        self.filled = [cell for cell in self.cells if cell]
-        self.reach = max((at + 1 for at, cell in enumerate(self.cells) if cell), default=0)
-
-    def _keep_times_whole(self, text: str, above: str) -> None:
-        apart, whole = (split_line(with_whole_times(text, dated), " ") for dated in (False, True))
-        self.is_dated = len(apart) > len(whole) == len(above.lstrip("# ").split())
-        first, *names = self.cells = whole if self.is_dated else apart or [""]
-        are_names = len(set(names)) == len(names) > 2 and not any(map(self._is_reading, names))
-        if are_names and is_date(first):
-            self.cells[0], self.is_timed_heading = "time", True
-
-    @cached_property
-    def readings(self) -> int:
-        """How many cells are numbers, dates or markers of a missing value."""
-        others = [cell for cell in self.filled if not self._is_reading(cell)]
-        # Names look like this too ("No", "10 m"), but not all of them, under another such line.
-        if self._is_second and all(
-            split_unit(c) or self._values.switch(c) is not None for c in others
-        ):
-            return len(self.filled)
-        return len(self.filled) - len(others)
-
-    def _is_reading(self, cell: str) -> bool:
-        # A dash stands for "no unit" as often as for "no value".
-        marker = self._values.word(cell) is not None and cell.strip("-") != ""
-        return marker or is_number(cell) or is_date(cell)
-
-    @cached_property
-    def is_names(self) -> bool:
-        """Whether this can be a header. Channels may be named by numbers, after a time column."""
-        if self.readings == 0:
-            return bool(self.filled)
-        if len(self.filled) > 1 and self.filled == [str(n) for n in range(len(self.filled))]:
-            return len(self.filled) > 2 or self.cells[0] == ""
-        if any(map(is_date, self.filled)) or self.reach < 3:
-            return False
-        numbers = sum(map(is_number, self.filled))
-        if numbers == 0:  # Sodium is "Na".
-            return self.readings * 2 < len(self.filled)
-        return kind_of(self.cells[0]) == TIME and not self.comment
 
 
 class LayoutFinder:
@@ -136,7 +56,7 @@ class LayoutFinder:
         self._options, self._values = options, ValueReader(options.missing_values)
         self._named = {name.casefold() for _, name in options.needed}
         self._texts: dict[int, str] = {}
-        self._split: dict[tuple[int, str], _Line] = {}
+        self._split: dict[tuple[int, str], Line] = {}
         self.likeliest: CsvLayout | None = None
 
     def add(self, text: str, number: int) -> CsvLayout | None:
@@ -149,9 +69,10 @@ class LayoutFinder:
         self._texts[number] = text
         if number <= (self._header_line or 0) or number < self._earliest_row or is_comment(text):
             return None
-        delimiter = self._options.delimiter or _find_delimiter(text, above)
+        delimiter = self._options.delimiter or find_delimiter(text, above)
         line = self._line(number, delimiter)
         if self._options.header_line == "auto":
+            _refuse_times_across(line)
             return self._consider(line, delimiter)
         if not self._header_line:
             return self._layout(None, line, delimiter)
@@ -161,7 +82,7 @@ class LayoutFinder:
     def readings_above(self, layout: CsvLayout) -> list[int]:
         """The lines before the first row that are mostly numbers, or settings with a number."""
         numbers = (number for number in self._texts if number < layout.first_line)
-        lines = [self._line(n, _find_delimiter(self._texts[n], layout.delimiter)) for n in numbers]
+        lines = [self._line(n, find_delimiter(self._texts[n], layout.delimiter)) for n in numbers]
         return [
             line.number
             for line in lines
@@ -178,16 +99,18 @@ class LayoutFinder:
     def _header_line(self) -> int | None:
         return None if isinstance(line := self._options.header_line, str) else line
 
-    def _line(self, number: int, delimiter: str) -> _Line:
+    def _line(self, number: int, delimiter: str) -> Line:
         if (number, delimiter) not in self._split:
             above = self._texts.get(max((n for n in self._texts if n < number), default=0), "")
-            line = _Line(self._texts[number], number, delimiter, self._values, above)
+            line = Line(self._texts[number], number, delimiter, self._values, above)
             self._split[number, delimiter] = line
         return self._split[number, delimiter]
 
-    def _consider(self, line: _Line, delimiter: str) -> CsvLayout | None:
+    def _consider(self, line: Line, delimiter: str) -> CsvLayout | None:
         header = self._best_header(line, delimiter) if line.readings else None
         if line.is_names and (header is None or not line.readings or header.reach < line.reach):
+            if self.likeliest and self.likeliest.header == line.cells:
+                return self.likeliest
             if self.likeliest and line.reach > 1:
                 self.likeliest = None
             return None
@@ -218,7 +141,7 @@ class LayoutFinder:
                     first = number
         return first
 
-    def _is_sure(self, header: _Line | None, line: _Line, delimiter: str) -> bool:
+    def _is_sure(self, header: Line | None, line: Line, delimiter: str) -> bool:
         first = line.cells[0]
         wordy = bool(first) and not is_number(first) and not is_date(first)
         if header is None:
@@ -233,7 +156,7 @@ class LayoutFinder:
             return False
         return not wordy or line.reach > 2 or self._has_named(header)
 
-    def _best_header(self, row: _Line, delimiter: str) -> _Line | None:
+    def _best_header(self, row: Line, delimiter: str) -> Line | None:
         """Of the lines above that could name this row's cells, the likeliest."""
         best, best_merit = None, None
         for number in reversed(list(self._texts)[-PATIENCE - 10 : -1]):
@@ -248,6 +171,7 @@ class LayoutFinder:
                 min(len(names), len(row.cells)) + any(kind_of(name) == TIME for name in names),
                 -abs(len(line.cells) - len(row.cells)),
                 not line.comment,
+                len(set(line.filled)) - len(line.filled),
             )
             # Among equals, names stand right above their units, but a title stands apart.
             adjoins = best is not None and best.number == number + 1 and line.reach > 1
@@ -255,10 +179,10 @@ class LayoutFinder:
                 best, best_merit = line, merit
         return best
 
-    def _has_named(self, line: _Line) -> bool:
+    def _has_named(self, line: Line) -> bool:
         return any(cell.casefold() in self._named for cell in line.filled)
 
-    def _layout(self, header: _Line | None, row: _Line, delimiter: str) -> CsvLayout:
+    def _layout(self, header: Line | None, row: Line, delimiter: str) -> CsvLayout:
         if header is None:
             return CsvLayout(delimiter, None, None, row.cells, row.number)
         near = (n for n in self._texts if header.number - _HEADING_LINES <= n < row.number)
@@ -273,7 +197,7 @@ class LayoutFinder:
             header.number,
             row.cells,
             row.number,
-            [line.cells for line in (header, *heading)],
+            [line.caption + line.cells for line in (header, *heading)],
             row.is_dated,
             header.is_timed_heading,
         )

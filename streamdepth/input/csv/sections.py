@@ -1,7 +1,8 @@
 """A second header among the rows, under which the columns are others."""
 
 from streamdepth.errors import InputError
-from streamdepth.input.csv.layout import CsvLayout, is_date, is_number
+from streamdepth.input.csv.layout import CsvLayout
+from streamdepth.input.csv.lines import is_date, is_number
 from streamdepth.input.names import quoted
 from streamdepth.input.values import ValueReader
 

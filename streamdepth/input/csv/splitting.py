@@ -21,7 +21,9 @@ _QUOTED = re.compile(r'(?:^|(?<=[,;\t|])) *"(?:[^"]|"")*"(?!")')
 _LINES_IN_NAME = 5
 _TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
 _TWELVE_HOURS = re.compile(rf"(?<!\S){_TIME_OF_DAY} [AP]M(?!\S)")
-_DATE_AND_TIME = re.compile(rf"(?<!\S)\d+[-/.]\d+[-/.]\d+ +{_TIME_OF_DAY}( [AP]M)?(?!\S)")
+_DATE_AND_TIME = re.compile(
+    rf"(?<!\S)\d+[-/.]\d+[-/.]\d+ +{_TIME_OF_DAY}( [AP]M)?(?!\S)|{_TWELVE_HOURS.pattern}"
+)
 
 
 def with_whole_times(line: str, dated: bool) -> str:

@@ -7,7 +7,8 @@ from streamdepth.errors import InputError
 from streamdepth.input.account import Reason
 from streamdepth.input.context import ReadContext
 from streamdepth.input.csv.asides import Asides
-from streamdepth.input.csv.layout import CsvLayout, is_date, is_number
+from streamdepth.input.csv.layout import CsvLayout
+from streamdepth.input.csv.lines import is_date, is_number
 from streamdepth.input.csv.sections import Sections
 from streamdepth.input.csv.splitting import Cells, RowSplitter
 from streamdepth.input.csv.units import split_unit
@@ -69,14 +70,11 @@ class TableSplitter:
         lines, problems, width = [], {}, self._width
         for row, line in zip(cells.rows, cells.lines, strict=True):
             text = "".join(row)
-            if not text.strip() or self._sections.begins(row) or self._asides.is_remark(row):
-                continue
-            if self._asides.is_total(row):
-                example = f"line {line}: {quoted(row[0].strip())}"
-                self._context.account.pass_over(Reason.NOT_READINGS, 1, example)
+            is_odd = not self._sections.is_plain or self._asides.could_be(row)
+            if not text.strip() or (is_odd and self._is_no_row(row, line)):
                 continue
             try:
-                row = self._sections.arranged(row, line)
+                row = self._sections.arranged(row, line) if is_odd else row
             except InputError as error:
                 self._error = error
                 break
@@ -85,6 +83,14 @@ class TableSplitter:
             rows.append(row if len(row) == width else (row + [""] * width)[:width])
             lines.append(line)
         return TextTable(list(zip(*rows, strict=True)), lines, problems)
+
+    def _is_no_row(self, row: list[str], line: int) -> bool:
+        if self._sections.begins(row) or self._asides.is_remark(row):
+            return True
+        if is_total := self._asides.is_total(row):
+            example = f"line {line}: {quoted(row[0].strip())}"
+            self._context.account.pass_over(Reason.NOT_READINGS, 1, example)
+        return is_total
 
     def _problem(self, row: list[str], text: str, line: int) -> str | None:
         if is_undecoded(text):
@@ -112,9 +118,10 @@ class TableSplitter:
             error.first_row, error.is_sure = line, True
             raise error
         is_word = label[:1].isalpha() and not is_date(label) and label not in settings
+        is_word |= not label and line <= self._last_doubted
         if (
             not is_word
-            or ValueReader().reading(label) is not None
+            or (label and ValueReader().reading(label) is not None)
             or len(settings) > _MOST_SETTINGS
         ):
             self._settings = None

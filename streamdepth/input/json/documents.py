@@ -9,10 +9,12 @@ from typing import Any
 
 from streamdepth.config.input import InputOptions
 from streamdepth.errors import InputError, LimitError
+from streamdepth.input.clock.columns import find_clock
 from streamdepth.input.columns import loosely
 from streamdepth.input.context import ReadContext, RecordBatch
+from streamdepth.input.csv.lines import is_number
 from streamdepth.input.json.lines import find_form
-from streamdepth.input.json.tables import PATH, Table, tables_in
+from streamdepth.input.json.tables import PATH, Table, flat, tables_in
 from streamdepth.input.long.shape import tag_rank
 from streamdepth.input.records import RecordReader, decode
 from streamdepth.input.source import MAX_DOCUMENT_LENGTH, is_undecoded, undecoded
@@ -97,12 +99,25 @@ def _series_names(tables: list[Table], options: InputOptions) -> list[str]:
     for name in labels:
         if count([*chosen, name]) > count(chosen):
             chosen.append(name)
+    starts = {(*map(t.labels.get, (*given, *chosen)), *_beginning(t)) for t in tables}
+    if len(starts) < len(tables) and all(table.is_timed for table in tables):
+        # No label tells them apart, and they are no pages of one series, for they start together.
+        for number, table in enumerate(tables, 1):
+            table.labels["#"] = str(number)
+        chosen.append("#")
     if not chosen and not options.interval:
         return [""] * len(tables)
     if labels[0] not in (*chosen, *given) and _rank(labels[0]) < _rank(""):
         chosen.insert(0, labels[0])
     names = (".".join(filter(None, map(table.labels.get, chosen))) for table in tables)
     return [name or "value" for name in names]
+
+
+def _beginning(table: Table) -> list[str]:
+    """The first record's time and texts."""
+    first = flat(record) if isinstance(record := table.records[0], dict) else {}
+    texts = [cell for cell in first.values() if type(cell) is str and not is_number(cell)]
+    return [*texts, *(str(first[name]) for name in find_clock(first, None, ()))]
 
 
 def _rank(label: str) -> int:

@@ -1,12 +1,13 @@
 """The tables within a JSON document, found by their shape and not by any one program's names."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 from streamdepth.input.clock.columns import find_clock, is_date_or_time
 from streamdepth.input.clock.numbers import unix_unit
 from streamdepth.input.clock.reader import as_number
+from streamdepth.input.columns import unnamed
 from streamdepth.input.names import IDENTIFIER, kind_of
 
 TIME, VALUE, PATH = "time", "value", "path"
@@ -59,7 +60,9 @@ def _in_object(value: dict[str, Any], labels: dict[str, str], path: Any) -> Iter
 
 def _in_list(items: list[Any], labels: dict[str, str], path: Any) -> Iterator[Table]:
     first = items[0]
-    if isinstance(first, list) and len(first) == 2 and any(map(_is_time, first)):
+    if records := _in_columns(items) or _in_rows(items):
+        yield _table(records, labels, path, is_series=True)
+    elif isinstance(first, list) and len(first) == 2 and any(map(_is_time, first)):
         # A large reading passes for a Unix time, but it need not rise or fall all the way.
         pairs = [pair for pair in items if isinstance(pair, list) and len(pair) == 2]
         at = max((0, 1), key=lambda at: _likeness_to_clock([pair[at] for pair in pairs[:1000]]))
@@ -92,6 +95,27 @@ def _table(records: list[Any], labels: dict[str, str], path: Any, is_series: boo
     return Table(records, labels | {PATH: ".".join(filter(None, path))}, is_series)
 
 
+def _in_columns(items: list[Any]) -> list[Any]:
+    """As `[[1709542800, 1709542860, 1709542920], [6, 7, 9]]`."""
+    times = items[0]
+    if not isinstance(times, list) or len(times) <= len(items) or not all(map(_is_time, times)):
+        return []
+    if len(items) < 2 or any(type(one) is not list or len(one) != len(times) for one in items):
+        return []
+    return _unnamed(list(zip(*items, strict=True)))
+
+
+def _in_rows(items: list[Any]) -> list[Any]:
+    """As `[[1709542800, 6, 2]]`."""
+    is_row = isinstance(items[0], list) and len(items[0]) > 2 and _is_time(items[0][0])
+    return _unnamed(items) if is_row and {*map(type, items)} == {list} else []
+
+
+def _unnamed(rows: list[Any]) -> list[Any]:
+    names = [TIME, *([VALUE] if len(rows[0]) == 2 else map(unnamed, range(1, len(rows[0]))))]
+    return [dict(zip(names, row, strict=False)) for row in rows]
+
+
 def _keyed_by_time(value: dict[str, Any]) -> list[Any]:
     """As `{"1709542800": 6}`."""
     if not all(map(_is_time, value)) or any(type(inner) is list for inner in value.values()):
@@ -105,10 +129,8 @@ def _keyed_by_time(value: dict[str, Any]) -> list[Any]:
 def _under_headings(value: dict[str, Any]) -> list[Any]:
     """As `{"columns": ["time", "a"], "values": [[1709542800, 6]]}`."""
     lists = [inner for inner in value.values() if isinstance(inner, list) and inner]
-    headings = value.get("columns")
-    if not isinstance(headings, list) or set(map(type, headings)) != {str}:
-        return []
-    for rows in lists:
+    texts = [inner for inner in lists if {*map(type, inner)} == {str} and not _is_time(inner[0])]
+    for headings, rows in product(texts[:_MOST_LABELS], lists):
         if all(isinstance(row, list) and len(row) == len(headings) for row in rows):
             records = [dict(zip(headings, row, strict=True)) for row in rows]
             for times in lists:  # They may stand apart, as an index.
@@ -144,6 +166,9 @@ def _labels(value: dict[str, Any]) -> dict[str, str]:
         for leaf, text in fields.items():
             if isinstance(text, list) and len(text) <= _MOST_LABELS and {*map(type, text)} == {str}:
                 text = "" if _is_time(text[0]) else ",".join(text)
+            if isinstance(text, dict) and len(text) <= _MOST_LABELS:
+                deeper = {k: v for k, v in text.items() if type(v) is str and not _is_time(v)}
+                labels |= {k: v for k, v in deeper.items() if not _is_time(k)}
             is_name = type(text) is str or (type(text) is int and kind_of(leaf) == IDENTIFIER)
             if is_name and text != "" and not _is_time(text) and not _is_time(leaf):
                 labels[name if leaf == VALUE else leaf] = str(text)

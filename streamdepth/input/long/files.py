@@ -43,6 +43,7 @@ class FilePivot:
         self._filling: dict[Hashable, None] = dict.fromkeys(self._earlier.filling)
         self._moment: tuple[int, int] | None = None  # the start and the lap of the sorted rows
         self._left: dict[str, str] = {}
+        self.sensors: set[str] = set()
         self._first_problem = ""
         self._records = self._cells = self._readings = self._misdated = 0
 
@@ -116,6 +117,8 @@ class FilePivot:
             rows.left = self._left | self.pivot.namer.left
             rows.keys = rows.keys if self._options.key else None
             rows.labels = rows.labels if self._options.label else None
+            if len(self.sensors) < _MOST_NAMES_LEFT:
+                self.sensors.update(rows.names)
             self._cells += rows.values.size
             self._readings += int(np.isfinite(rows.values).sum())
             yield rows

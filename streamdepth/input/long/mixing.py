@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from streamdepth.errors import InputError
 from streamdepth.input.context import ReadContext, RecordBatch
-from streamdepth.input.long.pooling import PoolingWatch, TurnWatch
+from streamdepth.input.long.pooling import PoolingWatch
 from streamdepth.input.long.shape import tag_rank
+from streamdepth.input.long.turns import TurnWatch
 from streamdepth.input.names import quoted
 
 
 class Mixing:
-    """A file that is plainly long is pivoted, and such a pipe is refused. Others get a note."""
+    """A file that is plainly long is pivoted, and such a pipe is refused."""
 
     def __init__(self, context: ReadContext) -> None:
         self._context, self._pooling, self._turns = context, PoolingWatch(context), TurnWatch()
@@ -43,6 +44,13 @@ class Mixing:
                 yield from [rows.head(at)] if at else []
                 raise InputError(f"{self._mixed()}; {self._remedy()}")
             yield rows
+
+    @property
+    def refusal(self) -> InputError | None:
+        """For rows that were seen to be mixed, should that hold throughout the file."""
+        if self._pooling.column is None:
+            return None
+        return InputError(f"{self._mixed()}; {self._remedy()}")
 
     @property
     def clash_remedy(self) -> str:

@@ -1,17 +1,19 @@
 """Notices that the rows of several sensors or machines are about to pass as one series."""
 
 import math
-from collections import Counter
+import re
 from collections.abc import Hashable
 
 import numpy as np
 
 from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.long.shape import TableShape, is_value_name, tag_rank
+from streamdepth.input.names import words_of
 from streamdepth.input.order.steps import instants_of
 from streamdepth.input.order.survey import Survey
 
-_ROWS_TO_SEE_TURNS = 200
+_ROWS_TO_SEE_PARTS = 20
+_PART = re.compile(r"(cpu|core|gpu|channel|node|unit|port|disk|zone|phase|pump)( (no|nr|number))?")
 _TURNS_TO_BE_SHUFFLED = 10
 _MOST_SERIES = 100_000
 
@@ -43,6 +45,9 @@ class PoolingWatch:
         if self._shape != self._context.shape and len(rows.problems) < len(rows.values):
             self._shape, self._suspects = self._context.shape, list(rows.descriptors)
             self._latest.clear()
+            if self.column is None and (part := _numbered_part(rows)):
+                self.column = part
+                return 0
             if self._suspects and self.column is None and self._is_shuffled(rows):
                 return self._look_at_shuffled(rows)
         if not self._suspects or self.column is not None:
@@ -114,43 +119,18 @@ class PoolingWatch:
         self._suspects = [name for name in cells if name not in changed]
 
 
-class TurnWatch:
-    """Looks for a few names that take turns in the first rows, each at a moment of its own.
-
-    Shifts and weekdays do so too, so this is only ground for a note.
-    """
-
-    def __init__(self) -> None:
-        self._latest: dict[Hashable, dict[str, str]] = {}
-        self._seen: dict[str, set[str]] = {}
-        self._changes: Counter[str] = Counter()
-        self._features: set[str] = set()  # Such as a switch, or a sensor that began with text.
-        self._steps = 0
-
-    @property
-    def column(self) -> str | None:
-        """The column that changes on most rows, and comes back to earlier values."""
-        for name, changes in self._changes.items():
-            few = 3 * len(self._seen[name]) < self._steps
-            if few and 2 * changes > self._steps and name not in self._features:
-                return name
-        return None
-
-    def add(self, rows: RecordBatch) -> None:
-        """Take in the next rows."""
-        if self._steps >= _ROWS_TO_SEE_TURNS or len(self._latest) > _MOST_SERIES:
-            return
-        self._features.update(rows.descriptors.keys() & set(rows.names))
-        for at, series in enumerate(rows.series() if rows.descriptors else ()):
-            if at in rows.problems or self._steps >= _ROWS_TO_SEE_TURNS:
-                continue
-            cells = {name: str(column[at]) for name, column in rows.descriptors.items()}
-            earlier, self._latest[series] = self._latest.get(series), cells
-            self._steps += earlier is not None
-            for name, cell in cells.items():
-                self._seen.setdefault(name, set()).add(cell)
-                self._changes[name] += earlier is not None and cell != earlier.get(name)
-
-
 def _sign(step: float) -> float:
     return (step > 0) - (step < 0)
+
+
+def _numbered_part(rows: RecordBatch) -> str | None:
+    """A column that numbers the cores or the channels: each number comes once at every time."""
+    for at, name in enumerate(rows.names):
+        if _PART.fullmatch(words_of(name)) and len(rows.values) >= _ROWS_TO_SEE_PARTS:
+            moments = list(zip(rows.series(), instants_of(rows).tolist(), strict=True))
+            numbers = np.nan_to_num(rows.values[:, at], nan=-1).tolist()
+            parts, times = len(set(numbers)), len(set(moments))
+            distinct = len(set(zip(moments, numbers, strict=True))) == len(moments)
+            if distinct and 1 < parts < len(moments) / 2 and parts * (times - 2) <= len(moments):
+                return name
+    return None

@@ -17,7 +17,7 @@ from streamdepth.input.order.steps import Floats, StepFinder
 from streamdepth.input.order.survey import Survey
 
 BYTES_IN_PILE = 2**25
-_BYTES_BESIDE_VALUES = 300  # A row's time, key and line as Python objects.
+BYTES_BESIDE_VALUES = 300  # A row's time, key and line as Python objects.
 _SAMPLES_IN_PILE = 32
 _ROWS_IN_BATCH, _CELLS_IN_BATCH = 32_768, 500_000
 
@@ -34,7 +34,7 @@ class Sorter:
         self._passes, self._direction = passes, 0 if survey.is_shuffled else survey.direction
         self.setbacks = Setbacks(passes, self._direction * laps)
         self.moves_rows, self._repeated = False, 0
-        rows_in_pile = max(1, int(BYTES_IN_PILE / (survey.bytes_in_row + _BYTES_BESIDE_VALUES)))
+        rows_in_pile = max(1, int(BYTES_IN_PILE / (survey.bytes_in_row + BYTES_BESIDE_VALUES)))
         stride, newest, samples = max(1, rows_in_pile // _SAMPLES_IN_PILE), -np.inf, [np.zeros(0)]
         for rows, ranks in self._ranked():
             self.moves_rows |= bool((ranks < np.append(newest, ranks[:-1])).any())

@@ -1,4 +1,4 @@
-"""Whether rows are in the order of time, and if not, which way they mostly run."""
+"""Which way the time mostly runs."""
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from streamdepth.input.order.steps import Floats, StepFinder
 _MOST_TURNS = 200_000
 _SHUFFLED = 0.2  # The share of steps against the main direction, from which there is none.
 _STEPS_BACK_TO_REFUSE = 8
+ROWS_TO_BE_SURE = 30
+_TIMES_OVER = 1.3
 
 
 class Survey:
@@ -17,8 +19,9 @@ class Survey:
 
     def __init__(self) -> None:
         self.rows = self.forward = self.back = self.repeats = 0
-        self.in_order = True
-        self._finder, self._newest = StepFinder(), -np.inf
+        self._finder = StepFinder()
+        self._travel = np.zeros(2)  # seconds forward, and back
+        self._earliest, self._latest = np.inf, -np.inf
         self.bytes_in_row = 0.0
 
     def add(self, rows: RecordBatch) -> Floats:
@@ -28,9 +31,9 @@ class Survey:
         self.forward += int(np.count_nonzero(steps > 0))
         self.back += int(np.count_nonzero(steps < 0))
         self.repeats += int(np.count_nonzero(steps == 0))
-        if len(found.instants):
-            self.in_order &= bool((np.diff(found.instants, prepend=self._newest) >= 0).all())
-            self._newest = found.instants[-1]
+        self._travel += steps[steps > 0].sum(), -steps[steps < 0].sum()
+        self._earliest = found.instants.min(initial=self._earliest)
+        self._latest = found.instants.max(initial=self._latest)
         self.rows += len(steps)
         self.bytes_in_row += (rows.values.nbytes - self.bytes_in_row * len(steps)) / self.rows
         return steps
@@ -44,6 +47,12 @@ class Survey:
     def is_shuffled(self) -> bool:
         turns = min(self.forward, self.back)
         return turns > _MOST_TURNS or turns > max(1, _SHUFFLED * (self.forward + self.back))
+
+    @property
+    def covers_time_twice(self) -> bool:
+        """Of rows that should be one series, whether many are for a time that has its row."""
+        goes_over = self._travel.max() > _TIMES_OVER * (self._latest - self._earliest)
+        return self.rows >= ROWS_TO_BE_SURE and (goes_over or 3 * self.repeats > self.rows)
 
     @property
     def arrangement(self) -> str:

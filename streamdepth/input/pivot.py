@@ -22,6 +22,8 @@ from streamdepth.input.long.readings import Record, RecordNamer
 from streamdepth.input.long.strays import KeyState, Released
 from streamdepth.input.names import quoted
 
+MORE_KEYS = "; raise max_keys"
+
 _SPARE_CELLS = 20_000
 _CELLS_FOR_A_READING = 16
 _STEPS_TO_BE_GONE = 10
@@ -168,7 +170,7 @@ class Pivot:
                 out.no_room.append(position)
                 out.problems[position] = (
                     f"found the key {quoted(record.key)} while {self._max_keys:,} others are "
-                    "reporting, which is the limit; raise max_keys"
+                    f"reporting, which is the limit{MORE_KEYS}"
                 )
                 return None
             state = self._states[record.key] = KeyState()

@@ -10,6 +10,7 @@ import pytest
 from streamdepth.config.input import InputOptions
 from streamdepth.input.account import Reason
 from streamdepth.input.learned import Conventions
+from streamdepth.input.long import files
 from streamdepth.input.pivot import Pivot
 from streamdepth.input.records import RecordReader
 from streamdepth.input.source import Source
@@ -193,3 +194,13 @@ class Signalling:
         if self.reads == 2:
             signal.setitimer(signal.ITIMER_REAL, 0.01)
         return self.stream.read1(size)
+
+
+def test_keys_that_come_and_go_do_not_fill_the_state(monkeypatch):
+    monkeypatch.setattr(files, "MAX_KEYS", 15)
+    records = [one for n in range(60) for one in rounds([2 * n, 2 * n + 1], key=f"pod {n}")]
+    rows, _ = in_turn(records[:200], records[200:])
+    assert [row for _, _, row in rows] == whole(range(120))
+    conventions = Conventions()
+    read_file(as_csv(records), conventions=conventions, continued=True, **OPTIONS)
+    assert len(conventions.stored()["open_rows"]) == 15

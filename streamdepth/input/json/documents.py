@@ -13,7 +13,7 @@ from streamdepth.input.clock.columns import find_clock
 from streamdepth.input.columns import loosely
 from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.csv.lines import is_number
-from streamdepth.input.json.lines import find_form
+from streamdepth.input.json.lines import REMARKS, find_form
 from streamdepth.input.json.tables import PATH, Table, flat, tables_in
 from streamdepth.input.long.shape import tag_rank
 from streamdepth.input.records import RecordReader, decode
@@ -45,7 +45,7 @@ def parsed(blocks: Iterable[list[str]], options: InputOptions) -> Any:
     """The document, or the list of them if one follows another."""
     parts, length = [], 0
     for block in filter(None, blocks):
-        parts.append("\n".join(block))
+        parts.append("\n".join("" if line.startswith(REMARKS) else line for line in block))
         length += len(parts[-1])
         if length > MAX_DOCUMENT_LENGTH:
             raise LimitError(

@@ -13,7 +13,7 @@ from streamdepth.input.nesting import HOLDS_ROWS, MAX_FIELDS
 from streamdepth.input.records import RecordReader, decode
 from streamdepth.input.source import is_undecoded, undecoded
 
-_REMARKS = ("#", "//", "```")
+REMARKS = ("#", "//", "```")
 _RECORDS_TO_FIND_A_CLOCK = 20  # A log may begin with records about itself.
 
 
@@ -27,7 +27,7 @@ def read_json_lines(blocks: Iterable[list[str]], context: ReadContext) -> Iterat
             try:
                 records.append(decode(line))
             except InputError as error:
-                if not line.strip() or line.lstrip().startswith(_REMARKS):
+                if not line.strip() or line.lstrip().startswith(REMARKS):
                     continue
                 problems[number] = undecoded(options.encoding) if is_undecoded(line) else str(error)
                 records.append(None)

@@ -160,7 +160,7 @@ def _side_by_side(value: dict[str, Any]) -> list[Any]:
 
 def _labels(value: dict[str, Any]) -> dict[str, str]:
     """The object's texts, with those of its small objects and lists."""
-    labels = {}
+    labels: dict[str, str] = {}
     for name, inner in value.items():
         fields = inner if isinstance(inner, dict) and len(inner) <= _MOST_LABELS else {name: inner}
         for leaf, text in fields.items():

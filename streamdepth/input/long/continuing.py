@@ -21,7 +21,7 @@ class Continuation:
 
     def is_new(self, record: Record, out: Pivoted) -> bool:
         """Otherwise the record is counted in `out`."""
-        if (reached := self._reached.get(record.key)) is None:
+        if (reached := self._reached.get(record.key)) is None or record.key not in self._pivot:
             return True
         state, start = self._pivot[record.key], self._pivot.timing.start(record.instant)
         heard = state.heard.get(record.tag, (None,))[0]

@@ -17,9 +17,11 @@ from streamdepth.input.long.continuing import Continuation
 from streamdepth.input.long.mixing import Mixing
 from streamdepth.input.long.readings import Record
 from streamdepth.input.order.setbacks import HOUR
-from streamdepth.input.pivot import Pivot, Pivoted
+from streamdepth.input.pivot import MORE_KEYS, Pivot, Pivoted
 from streamdepth.input.source import Source
 from streamdepth.wording import counted
+
+MAX_KEYS = 20_000  # More than a run has models for, so that it is those which set the limit.
 
 _MOST_NAMES_LEFT = 100_000
 _CELLS_AT_ONCE = 500_000
@@ -37,7 +39,7 @@ class FilePivot:
         mixing: Mixing,
     ) -> None:
         self._source, self._options, self._mixing = source, options, mixing
-        self.pivot = Pivot(options, counters=counters)
+        self.pivot = Pivot(options, MAX_KEYS, counters=counters)
         self._earlier = Continuation(self.pivot, open_rows or ())
         self._continued = open_rows is not None
         self._filling: dict[Hashable, None] = dict.fromkeys(self._earlier.filling)
@@ -57,7 +59,10 @@ class FilePivot:
                 self._filling[record.key] = None
                 self.pivot.take(record, 0, out, trusted=is_sorted)
                 if out.problems:
-                    raise InputError(f"pivot: {out.problems[0]}; choose a column with fewer values")
+                    found = out.problems[0].removesuffix(MORE_KEYS)
+                    raise InputError(f"pivot: {found}; choose a column with fewer values")
+                while out.evicted:
+                    self._filling.pop(out.evicted.pop(), None)
                 if out.rows and len(out.rows) * len(out.rows[-1].readings) > _CELLS_AT_ONCE:
                     yield from self._batches(out)
             yield from self._batches(out)

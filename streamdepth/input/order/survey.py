@@ -89,5 +89,5 @@ class ForwardCheck:
         time = quoted(rows.times[position] if rows.times else "")
         return InputError(
             f"{line}the time runs backwards, to {time}; expected a pipe with the oldest row first. "
-            "Name a file instead, which may be in any order"
+            "Name a file instead, which may be in any order, or give each machine its --key"
         )

@@ -11,6 +11,7 @@ from tests.report.pages import (
     choose,
     click,
     daily,
+    drawn,
     json_lines,
     numbers,
     panels,
@@ -84,3 +85,18 @@ def test_an_incident_that_an_earlier_run_left_open_is_shown(tmp_path, show):
     assert tab.inner_text("#finding h2").endswith("Check flow")
     assert f"since {at(2400)}"[:-6] in tab.inner_text("#finding")
     assert "flow stayed stuck at 0.111 for 3.3 days" in tab.inner_text("#finding")
+
+
+def test_context_is_shown_as_context_and_a_state_as_its_text(tmp_path, show):
+    frame = daily(20).assign(load=7.0)
+    running = frame.index // 30 % 2 == 0
+    frame["mode"] = np.where(running, "$$RUN$$", "Idle")
+    frame["flow"] += 20 * (running & ~frame.index.isin(range(2405, 2425)))
+    tab = show(report_on(frame, tmp_path, config="[series]\ncontext = ['mode', 'load']"))
+    assert tab.inner_text("#finding h2").endswith("Check flow")
+    assert "may be stuck" not in tab.inner_text("#finding")
+    assert tab.locator(".panel h4").all_inner_texts()[1:] == ["load context", "mode context"]
+    assert set(drawn(tab, "notes", ".states .chart", ["text"])[0]) == {"$$RUN$$", "Idle"}
+    read(tab, "ArrowRight")
+    assert tab.locator(".states .tip span").all_inner_texts()[1:] == ["$$RUN$$"]
+    assert "never blamed: load, mode" in tab.inner_text("#about")

@@ -66,11 +66,6 @@ function follow() {
   return inTurn(page.show);
 }
 
-function revealCharts() {
-  byId("viewer").scrollIntoView();
-  byId("panels").focus({ preventScroll: true });
-}
-
 function connectAddress() {
   addEventListener("popstate", () => isView(location.hash) && follow());
   document.addEventListener("click", (event) => {
@@ -81,6 +76,9 @@ function connectAddress() {
     event.preventDefault();
     // A link within the page only scrolls, so that the address still says what the charts show.
     if (!isView(link.hash)) return byId(link.hash.slice(1)).scrollIntoView();
-    go(new URLSearchParams(link.hash.slice(1))).then(revealCharts);
+    go(new URLSearchParams(link.hash.slice(1))).then(() => {
+      byId("viewer").scrollIntoView();
+      byId("panels").focus({ preventScroll: true });
+    });
   });
 }

@@ -26,21 +26,21 @@ const overlaps = (a, b) => a[1] >= b[0] && a[0] <= b[1];
 const standsOut = (incident) => incident.standing !== "stray";
 
 // Shades the time that was not checked, and names each stretch that has room for its words at `y`.
-function uncheckedLayers(chart, key, view, y) {
+function uncheckedLayers(chart, key, view, y, lines = 3) {
   const layers = { boxes: [], gaps: [], notes: [] };
   const pixels = (chart.holder.clientWidth - 80) / (view[1] - view[0]);
   const mark = (span, layer, color, ...texts) => {
     if (!overlaps(span, view)) return;
     const [left, right] = [Math.max(span[0], view[0]), Math.min(span[1], view[1])];
     layers[layer].push(box([left, right], color));
-    const text = texts.find((one) => one.split("\n").every((line) => 6.6 * line.length + 8 < (right - left) * pixels));
+    const text = texts.find((one) => one.split("\n").every((line, i) => i < lines && 6.6 * line.length + 8 < (right - left) * pixels));
     if (text) layers.notes.push({ x: (left + right) / 2, y, text, color: COLOURS.note });
   };
   for (const span of key.warmUps) mark(span, "boxes", `${COLOURS.grey}22`, "warm-up");
   for (const span of key.maintenance) mark(span, "boxes", `${COLOURS.maintenance}30`, "maintenance");
   for (const span of key.gaps) {
     const [from, to] = span.map((x) => placeText(x).slice(0, span[1] - span[0] < 600_000 ? 19 : 16));
-    const days = span[1] - span[0] > 2 * DAY ? [`no rows\n${from.slice(0, 10)}\nto ${to.slice(0, 10)}`] : [];
+    const days = span[1] - span[0] > 2 * DAY ? [" ", "\n"].map((space) => ["no rows", from.slice(0, 10), `to ${to.slice(0, 10)}`].join(space)) : [];
     mark(span, "gaps", `${COLOURS.grey}55`, `no rows from ${from} to ${to}`, `no rows from\n${from}\nto ${to}`, ...days, "no rows");
   }
   return layers;
@@ -111,18 +111,18 @@ function drawDepth(chart, key, points) {
 const RUN_LAYERS = ["gaps", "boxes", "dots", "notes"];
 
 // A key's whole run: a mark for each incident, and a frame around what the charts show.
-function drawRun(chart, key, view) {
+function drawRun(chart, key, view, current) {
   const extent = extentOf(key);
   const pixel = (extent[1] - extent[0]) / Math.min(chart.holder.clientWidth - 80, 600);
   const faults = key.incidents.filter(standsOut);
   const numbers = [];
   const colourOf = ({ standing }) => ({ fault: COLOURS.alert, lapse: COLOURS.threshold, stray: `${COLOURS.grey}88` })[standing];
-  for (const one of faults) {
+  for (const one of current ? [current, ...faults] : faults) {
     const x = Math.min(Math.max(one.span[0], extent[0] + 16 * pixel), extent[1] - 16 * pixel);
     if (numbers.every((other) => Math.abs(other.x - x) > 36 * pixel)) numbers.push({ x, y: 0.68, text: `#${one.number}`, color: colourOf(one) });
   }
-  const { gaps, boxes, notes } = uncheckedLayers(chart, key, extent, 0.5);
-  const fits = ({ x, text }) => !text.includes("\n") && numbers.every((one) => Math.abs(one.x - x) > 36 * pixel);
+  const { gaps, boxes, notes } = uncheckedLayers(chart, key, extent, 0.5, 1);
+  const fits = ({ x }) => numbers.every((one) => Math.abs(one.x - x) > 36 * pixel);
   chart.yAxis.visible = chart.yGrid.visible = false;
   chart.draw(extent, [0, 1], {
     gaps,

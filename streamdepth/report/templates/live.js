@@ -74,5 +74,5 @@ await take(JSON.parse(byId("data").textContent));
 connectControls();
 byId("find").onchange = byId("find").onsearch = () => inTurn(() => page.show(true));
 await follow();
-if (currentAddress().has("key")) revealCharts();
+if (currentAddress().has("key")) byId("viewer").scrollIntoView();
 setTimeout(keepRefreshing, REFRESH_MS);

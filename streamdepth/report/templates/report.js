@@ -21,8 +21,8 @@ const page = {
   async show() {
     const before = shown.key;
     await showAddress();
-    const { key, view } = shown;
-    drawRun(runChart, key, view);
+    const { key, view, incident } = shown;
+    drawRun(runChart, key, view, incident);
     if (depthChart && key !== before) {
       byId("depth-key").replaceChildren(...(key.name ? [" on ", nameOf(key.name)] : []));
       drawDepth(depthChart, key, await pointsFor(key, "depth", extentOf(key)));
@@ -34,4 +34,4 @@ const page = {
 connectControls();
 drawPictures(DATA);
 await follow();
-if (location.hash.includes("=")) revealCharts();
+if (location.hash.includes("=")) byId("viewer").scrollIntoView();

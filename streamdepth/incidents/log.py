@@ -40,13 +40,9 @@ class IncidentLog:
 
     def inherit(self, openings: Iterable[IncidentEvent]) -> None:
         """Before the first batch: take in the incidents that an earlier run left open."""
-        self.update_open(openings)
-        self.inherited = len(self._kept)
-
-    def update_open(self, openings: Iterable[IncidentEvent]) -> None:
-        """Take in what the model now says of its open incidents."""
         for event in openings:
-            self._incident(event.key, event.episode, Moment()).add_event(Moment(), event)
+            self._kept[event.key, event.episode] = Incident.of(event)
+        self.inherited = len(self._kept)
 
     def add(self, first_row: int, batch: "Batch", verdicts: "Verdicts") -> None:
         """Take in the next batch, whose first row has the number `first_row`."""

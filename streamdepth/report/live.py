@@ -42,7 +42,9 @@ def live_page(title: str, query: str, ask: Ask, notes: Sequence[str] = ()) -> st
     page = Page("live", run.names if run else ())
     data = run.charts.data(page.labels, _MAX_BYTES) if run and run.charts else {}
     facts = {"title": title, "notes": notes, "run": run, "asked": asked}
-    return page.render(facts, data | {"asked": asked.get("key")}, bare="bare" in asked)
+    data["asked"] = asked.get("key")
+    data["unknown"] = bool(seen and "key" in asked and not seen.chosen)
+    return page.render(facts, data, bare="bare" in asked)
 
 
 @dataclass(frozen=True)

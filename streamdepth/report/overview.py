@@ -24,7 +24,7 @@ State = Literal["fault", "unchecked", "noisy", "partial", "healthy"]
 STATES: tuple[State, ...] = ("fault", "unchecked", "noisy", "partial", "healthy")  # worst first
 
 MAX_KEYS_LISTED = 1000
-# Shares of rows: alerts too frequent to be chance, and empty rows too few to matter.
+# Shares of rows: alerts too frequent to be chance, and skipped rows too few to mark a key.
 _FREQUENT, _NEGLIGIBLE = 0.05, 0.01
 
 
@@ -140,11 +140,9 @@ class Overview:
             return "unchecked"
         if self.states["noisy"]:
             return "noisy"
-        passed_over = any(
-            (summary.lost, summary.unreadable, self.skipped, self.gaps, self.empty_columns)
-        )
-        whole = self.states["healthy"] == self.states.total() and not passed_over
-        return "healthy" if whole and self.empty_rows <= _NEGLIGIBLE * summary.rows else "partial"
+        unjudged = summary.rows - summary.scored - summary.warming
+        passed_over = unjudged or summary.lost or self.gaps or self.empty_columns
+        return "partial" if passed_over or self.states.keys() - {"healthy"} else "healthy"
 
     @property
     def most_blamed(self) -> Hashable | None:

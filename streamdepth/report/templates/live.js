@@ -1,6 +1,6 @@
 // Starts the live page, which holds one key's recent rows and keeps asking for the newest.
 
-const [REFRESH_MS, PATIENCE_MS] = [5000, 20_000];
+const [REFRESH_MS, PATIENCE_MS, TYPING_MS] = [5000, 20_000, 300];
 let askedKey; // the key that the data was asked for
 let answeredAt = new Date();
 
@@ -22,7 +22,7 @@ async function take(data) {
   askedKey = data.asked;
   byId("charts").hidden = !data.keys;
   if (data.keys) await load(data);
-  else byId("missing").textContent = askedKey ? page.noSuchKey(askedKey) : "There are no readings to draw yet.";
+  else byId("missing").textContent = data.unknown ? page.noSuchKey(askedKey) : "There are no recent readings to draw.";
 }
 
 // The newest page, or null with a warning that what is shown is old.
@@ -72,7 +72,10 @@ async function keepRefreshing() {
 
 await take(JSON.parse(byId("data").textContent));
 connectControls();
-byId("find").onchange = byId("find").onsearch = () => inTurn(() => page.show(true));
+byId("find").oninput = ({ target }) => {
+  clearTimeout(target.pause);
+  target.pause = setTimeout(() => inTurn(() => page.show(true)), TYPING_MS);
+};
 await follow();
 if (currentAddress().has("key")) byId("viewer").scrollIntoView();
 setTimeout(keepRefreshing, REFRESH_MS);

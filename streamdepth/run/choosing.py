@@ -9,17 +9,15 @@ import numpy as np
 from msgspec import structs
 
 from streamdepth.batch import Batch
-from streamdepth.config.input import InputOptions
 from streamdepth.config.loading import Config
 from streamdepth.errors import ConfigError
 from streamdepth.fleet.keyed import KeyedMonitor, Monitor
 from streamdepth.incidents.annotations import Annotation
-from streamdepth.input.columns import listed, loosely
 from streamdepth.input.learned import Conventions
 from streamdepth.results import Verdicts
 from streamdepth.run.annotating import Annotating
 from streamdepth.run.default_model import FirstRows
-from streamdepth.run.fitted import FittedModel, load_monitor
+from streamdepth.run.fitted import FittedModel, check_features, load_monitor
 from streamdepth.run.seen import SeenRows
 from streamdepth.run.settings import Settings, groups_of
 from streamdepth.snapshot import load_conventions, save_with_conventions
@@ -67,7 +65,7 @@ class ModelChoice:
             self._take_over()
         models = [self.model, *([fitted.model] if fitted else [])]
         self.learned = frozenset(str(name) for model in models for name in model.features)
-        _check_features(self.learned, config.input, self.origin)
+        check_features(self.learned, config.input, self.origin)
         read_as = kept or (fitted.conventions if fitted else {})
         self.conventions = Conventions(
             **{name: read_as[name] for name in vars(Conventions()) if name in read_as}
@@ -158,8 +156,7 @@ class ModelChoice:
     def save(self, path: Path) -> None:
         kept = self.conventions.stored() | {"extras": self.extras}
         if self.seen is not None:
-            keys = self.model if isinstance(self.model, KeyedMonitor) else [None]
-            kept["seen"] = self.seen.stored(keys)
+            kept["seen"] = self.seen.stored()
             if self._first_rows is not None:
                 kept["first_rows"] = self._first_rows.stored()
         save_with_conventions(self.model, path, kept)
@@ -200,22 +197,3 @@ class ModelChoice:
         keys = list(self.model)
         self.settings.govern(self.model, self.fitted)
         self.restarted = [key for key in keys if key not in self.model]
-
-
-def _check_features(features: frozenset[str], options: InputOptions, origin: str | None) -> None:
-    left = {"ignore": features & set(options.ignore)}
-    for column, role in options.role_columns.items():
-        left[role] = left.get(role, frozenset()) | (features & {column})
-    if options.features is not None:
-        asked = set(map(loosely, options.features))
-        left["features"] = frozenset(name for name in features if loosely(name) not in asked)
-    conflicts = [
-        f"input.{option} leaves out the learned {listed(sorted(names))}"
-        for option, names in left.items()
-        if names
-    ]
-    if conflicts:
-        raise ConfigError(
-            f"the configuration disagrees with {origin} ({'; '.join(conflicts)}); "
-            "change it back, or start with a new model"
-        )

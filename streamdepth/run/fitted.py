@@ -6,9 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from streamdepth.config.input import InputOptions
 from streamdepth.detector.detector import DepthDetector
-from streamdepth.errors import SnapshotError
+from streamdepth.errors import ConfigError, SnapshotError
 from streamdepth.fleet.keyed import KeyedMonitor, Monitor
+from streamdepth.input.columns import listed, loosely
 from streamdepth.snapshot import load, load_conventions
 
 
@@ -18,6 +20,26 @@ def load_monitor(path: str | Path) -> Monitor | KeyedMonitor:
     if isinstance(model, DepthDetector):
         raise SnapshotError(f"{path}: found a DepthDetector, expected a monitor; wrap it in one")
     return model
+
+
+def check_features(features: frozenset[str], options: InputOptions, origin: str | None) -> None:
+    """Refuse options that leave out what a stored model has learned."""
+    left = {"ignore": features & set(options.ignore)}
+    for column, role in options.role_columns.items():
+        left[role] = left.get(role, frozenset()) | (features & {column})
+    if options.features is not None:
+        asked = set(map(loosely, options.features))
+        left["features"] = frozenset(name for name in features if loosely(name) not in asked)
+    conflicts = [
+        f"input.{option} leaves out the learned {listed(sorted(names))}"
+        for option, names in left.items()
+        if names
+    ]
+    if conflicts:
+        raise ConfigError(
+            f"the configuration disagrees with {origin} ({'; '.join(conflicts)}); "
+            "change it back, or start with a new model"
+        )
 
 
 class FittedModel:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import astuple, dataclass, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ ALREADY_SEEN, TOO_OLD = "already seen", "older than the snapshot"
 # A key's times are kept as periods, cut at the longest gaps. So a wrong clock, or a file that was
 # given out of turn, does not claim all the time up to it.
 _MOST_PERIODS = 20
+_MOST_KEYS = 20_000  # more than have a model, since a file given twice holds keys that have left
 # Without a clock, an input is known again by its first rows, if enough of them differ.
 _HEAD_ROWS, _LEAST_DISTINCT_ROWS, _MOST_HEADS = 100, 20, 10
 _SUMMER_TIME = 3600  # seconds by which a local clock is set back
@@ -34,11 +35,10 @@ class _Times:
 
 
 class SeenRows:
-    """Takes every batch of a run, in order. `passed_over` counts rows by their reason."""
+    """Takes every batch of a run, in order."""
 
     def __init__(self, stored: dict[str, Any] | None = None) -> None:
         stored = stored or {"times": [], "heads": []}
-        self.passed_over: Counter[str] = Counter()
         self._times = {key: _Times(*fields) for key, *fields in stored["times"]}
         self._earlier = dict(self._times)  # A key leaves it with its first row past `latest`.
         self._met_at_latest: Counter[Hashable] = Counter()
@@ -55,15 +55,15 @@ class SeenRows:
             found = self._repeats_by_time(rows, rows.clock)
         found = {position: why for position, why in found.items() if position not in rows.problems}
         self._rows += len(rows.values)
-        self.passed_over.update(found.values())
         return found
 
-    def stored(self, keys: Iterable[Hashable]) -> dict[str, Any]:
-        """As plain data, for the keys that still have a model."""
+    def stored(self) -> dict[str, Any]:
+        """As plain data. Past `_MOST_KEYS`, those that were seen longest ago are dropped."""
+        self._times = dict(list(self._times.items())[-_MOST_KEYS:])
         heads = self._heads
         if len(set(self._head)) >= _LEAST_DISTINCT_ROWS and self._rows > self._rows_known:
             heads = [*heads, (self._head, self._rows)][-_MOST_HEADS:]
-        times = [(key, *astuple(self._times[key])) for key in keys if key in self._times]
+        times = [(key, *astuple(own)) for key, own in self._times.items()]
         return {"times": times, "heads": heads}
 
     def _repeats_without_clock(self, rows: Batch) -> int:
@@ -116,7 +116,7 @@ class SeenRows:
         return ALREADY_SEEN if seen else None
 
     def _remember(self, key: Hashable, times: Floats, values: Floats) -> None:
-        before = self._times.get(key)
+        before = self._times.pop(key, None)
         periods = np.column_stack([times, times])
         periods = merged_periods(
             periods if before is None else np.vstack([before.periods, periods])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from streamdepth import load
+from streamdepth import KeyedMonitor, SeriesMonitor, load, save
 from streamdepth.snapshot import dumps
 from tests.commands.scoring import as_csv, interleaved, plant, read_json, score, series
 
@@ -80,3 +80,12 @@ def test_files_without_a_clock_that_only_begin_alike_are_both_judged(run):
     idle = [{"level": 0}] * 150
     run([*idle, {"level": 1}])
     assert len(run([*idle, {"level": 2}]).new) == 151
+
+
+def test_the_rows_of_a_key_that_has_left_are_known_too(run, tmp_path):
+    save(KeyedMonitor(SeriesMonitor(), max_keys=4), tmp_path / "state")
+    days = [[series(288, f"pod-{day}-{n}", first=288 * day) for n in "ab"] for day in range(5)]
+    records = [record for pods in days for record in interleaved(*pods)]
+    assert run(records, "--key", "pump").status == 0
+    assert "pod-0-a" not in load(tmp_path / "state")
+    assert run(records, "--key", "pump").new == []

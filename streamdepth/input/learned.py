@@ -22,6 +22,7 @@ class Conventions:
     # Column -> tag, or None without a pivot -> the unit that its readings are converted to.
     units: dict[str, dict[str | None, str]] = field(default_factory=dict)
     date_order: Order | None = None
+    interval: float | None = None  # in seconds, of a pivot for which the user chose none
     # Each key's unfinished row and carried readings, where the next input continues this one.
     open_rows: Sequence[tuple[Any, Any]] = ()
     pivot: Pivot | None = None  # has them instead, once an input is being read
@@ -29,7 +30,8 @@ class Conventions:
     def stored(self) -> dict[str, Any]:
         """As plain data, which the constructor takes back."""
         open_rows = self.open_rows if self.pivot is None else self.pivot.state()
-        return {"units": self.units, "date_order": self.date_order, "open_rows": open_rows}
+        settled = {"units": self.units, "date_order": self.date_order, "interval": self.interval}
+        return settled | {"open_rows": open_rows}
 
 
 def as_in_snapshot(batches: Iterable[Batch], features: frozenset[str]) -> Iterator[Batch]:

@@ -1,8 +1,9 @@
 """Any input as batches of rows. The content says what the format is, so a pipe reads the same."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import copy, deepcopy
+from datetime import timedelta
 from itertools import chain, islice
 
 from streamdepth.batch import Batch
@@ -18,6 +19,7 @@ from streamdepth.input.learned import Conventions, as_in_snapshot
 from streamdepth.input.long.arrival import PipeOfRecords, Timeline
 from streamdepth.input.long.files import FilePivot
 from streamdepth.input.long.mixing import Mixing
+from streamdepth.input.long.pace import suitable_interval
 from streamdepth.input.names import TIME
 from streamdepth.input.order.arranging import Arranger, running_forward
 from streamdepth.input.source import Source
@@ -73,6 +75,7 @@ class _Reading:
         self._conventions, self._units = conventions, deepcopy(conventions.units)
         self._order = DateOrder(options.day_first, usual=conventions.date_order)
         self._context_names, self._first_line = context, 0
+        self._finds_pivot = not options.pivot
         self._restating: set[str] = set()
         self._arranger = Arranger(source, lambda: self._mixing.refusal)
         self._timeline = Timeline()
@@ -124,14 +127,26 @@ class _Reading:
             else:
                 yield from running_forward(self._checked())
             return
+        pipe = PipeOfRecords(self._source, records := self._checked())
+        in_order = arranger.in_time_order(records if is_whole else pipe.dump(), again)
+        first = list(islice(in_order, 1))
         open_rows = self._conventions.stored()["open_rows"] if continued else None
+        options = self._with_interval(options, first)
         pivot = self._pivot = FilePivot(self._source, options, counters, open_rows, self._mixing)
         self._conventions.pivot = pivot.pivot if continued else None
-        pipe = PipeOfRecords(self._source, records := self._checked())
-        stages = [(arranger.in_time_order(records if is_whole else pipe.dump(), again), True)]
-        for batches, is_sorted in [*stages, (running_forward(pipe.live()), False)]:
-            yield from self._on_timeline(pivot.rows(batches, is_sorted))
-        yield from self._on_timeline(pivot.last_rows())
+        yield from self._timeline.as_written(pivot.rows(chain(first, in_order), is_sorted=True))
+        live = running_forward(pipe.live())
+        yield from self._timeline.as_written(pivot.rows(live, is_sorted=False))
+        yield from self._timeline.as_written(pivot.last_rows())
+
+    def _with_interval(self, options: InputOptions, first: list[RecordBatch]) -> InputOptions:
+        """Where the pivot was found and not asked for, so is its interval. A model keeps it."""
+        conventions, is_first = self._conventions, not self._learned
+        if first and is_first and self._finds_pivot and not options.interval:
+            conventions.interval = suitable_interval(first[0])
+        if options.interval or not conventions.interval:
+            return options
+        return options.model_copy(update={"interval": timedelta(seconds=conventions.interval)})
 
     def notes(self) -> list[str]:
         """Sentences for the summary."""
@@ -157,12 +172,6 @@ class _Reading:
                 _refuse_idle_options(context.options)
                 self._states.add_columns(rows)
             yield without(rows, self._restating, TIME)
-
-    def _on_timeline(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        for rows in batches:
-            if self._timeline.is_counted:
-                rows.clock = rows.utc_offsets = None
-            yield rows
 
     def _begin(self) -> None:
         source = self._source

@@ -204,3 +204,19 @@ def test_keys_that_come_and_go_do_not_fill_the_state(monkeypatch):
     conventions = Conventions()
     read_file(as_csv(records), conventions=conventions, continued=True, **OPTIONS)
     assert len(conventions.stored()["open_rows"]) == 15
+
+
+def test_a_file_that_is_pivoted_unasked_gets_an_interval_which_its_model_keeps():
+    draw, conventions = random.Random(0), Conventions()
+    records = [one | {"time": one["time"] + 9 * draw.random()} for one in rounds(range(30))]
+    table = read_file(as_csv(records), conventions=conventions)
+    assert (table.rows, "for each 1m" in table.notes) == (whole(range(30)), True)
+    later = read_file(as_csv(records[:6]), learned="abc", conventions=stored_and_read(conventions))
+    assert later.rows == whole(range(2))
+    assert len(read_file(as_csv(records), learned="abc").rows) == 90
+    assert len(read_file(as_csv(records), pivot="tag").rows) == 90
+
+
+def test_sensors_that_line_up_get_no_interval_though_some_are_slow():
+    records = [one for one in rounds(range(30)) if one["tag"] == "a" or one["value"] % 10 == 0]
+    assert read_file(as_csv(records)).rows[1] == {"a": 1}

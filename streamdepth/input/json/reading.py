@@ -8,7 +8,7 @@ from streamdepth.errors import InputError
 from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.json.documents import read_document
 from streamdepth.input.json.lines import read_json_lines
-from streamdepth.input.json.tables import tables_in
+from streamdepth.input.json.tables import has_own_time, tables_in
 from streamdepth.input.records import decode
 from streamdepth.input.source import MAX_LINE_LENGTH, Source
 
@@ -48,7 +48,8 @@ def _is_document(
         return False
     wanted = {name: value for name, value in first.items() if name not in context.options.ignore}
     tables = list(tables_in(wanted, {}))
-    if any(table.is_series and len(table.records) > 1 for table in tables):
+    has_series = any(table.is_series and len(table.records) > 1 for table in tables)
+    if has_series and not has_own_time(first):
         return True
     if not any(table.is_timed or len(table.records) > 1 for table in tables):
         return False

@@ -12,7 +12,8 @@ from streamdepth.input.names import IDENTIFIER, kind_of
 
 TIME, VALUE, PATH = "time", "value", "path"
 
-_DEEPEST = 16
+_DEEPEST = 12
+_ITEMS_LOOKED_AT = 10
 _MOST_LABELS = 100
 
 
@@ -72,23 +73,30 @@ def _in_list(items: list[Any], labels: dict[str, str], path: Any) -> Iterator[Ta
         ]
         yield _table(records, labels, path, is_series=True)
     elif isinstance(first, dict | list):
-        # A record may hold a list of its own, such as its alarms, but then it has a time too.
-        is_record = isinstance(first, dict) and _is_record(first)
-        inner = (
-            [] if is_record else [t for one in items for t in tables_in(one, labels, (*path, ""))]
-        )
+        within = [] if _are_records(items, path) else items
+        inner = [table for item in within for table in tables_in(item, labels, (*path, ""))]
         if any(table.is_timed for table in inner) or not isinstance(first, dict):
             yield from inner
         else:
             yield _table(items, labels, path, is_series=False)
 
 
-def _is_record(item: dict[str, Any]) -> bool:
-    found = list(tables_in(item, {}))
-    own = {name: value for name, value in item.items() if not isinstance(value, dict | list)}
-    if any(table.is_series for table in found) or not Table([own], {}, False).is_timed:
+def has_own_time(item: dict[str, Any]) -> bool:
+    return Table([item], {}, is_series=False).is_timed
+
+
+def _are_records(items: list[Any], path: tuple[str, ...]) -> bool:
+    """A record may hold a list of its own, such as its alarms, but then it has a reading too."""
+    first = items[0]
+    if not isinstance(first, dict):
         return False
-    return any(type(value) is float and kind_of(name) is None for name, value in own.items())
+    if not has_own_time(first):
+        return not any(isinstance(value, dict | list) for value in first.values())
+    found = [
+        table for item in items[:_ITEMS_LOOKED_AT] for table in tables_in(item, {}, (*path, ""))
+    ]
+    has_reading = any(type(value) is float and not kind_of(name) for name, value in first.items())
+    return not any(table.is_series or (table.is_timed and not has_reading) for table in found)
 
 
 def _table(records: list[Any], labels: dict[str, str], path: Any, is_series: bool) -> Table:

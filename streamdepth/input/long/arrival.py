@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 
+from streamdepth.batch import Batch
 from streamdepth.errors import InputError
 from streamdepth.input.clock.reader import as_number
 from streamdepth.input.context import RecordBatch
@@ -46,6 +47,13 @@ class Timeline:
                 useless = -1 if usable else useless + len(rows.values)
             if useless >= _RECORDS_TO_GIVE_UP:
                 return
+
+    def as_written(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """The pivoted rows, without a clock that was none."""
+        for rows in batches:
+            if self.is_counted:
+                rows.clock = rows.utc_offsets = None
+            yield rows
 
 
 class PipeOfRecords:

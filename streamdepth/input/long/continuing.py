@@ -3,8 +3,9 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from streamdepth.input.long.pivoted import Pivoted
 from streamdepth.input.long.readings import Record
-from streamdepth.input.pivot import Pivot, Pivoted
+from streamdepth.input.pivot import Pivot
 
 
 class Continuation:

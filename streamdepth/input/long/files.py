@@ -15,9 +15,10 @@ from streamdepth.input.columns import listed
 from streamdepth.input.context import RecordBatch
 from streamdepth.input.long.continuing import Continuation
 from streamdepth.input.long.mixing import Mixing
+from streamdepth.input.long.pivoted import Pivoted
 from streamdepth.input.long.readings import Record
 from streamdepth.input.order.setbacks import HOUR
-from streamdepth.input.pivot import MORE_KEYS, Pivot, Pivoted
+from streamdepth.input.pivot import MORE_KEYS, Pivot
 from streamdepth.input.source import Source
 from streamdepth.wording import counted
 

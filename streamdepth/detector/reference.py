@@ -44,7 +44,7 @@ class Reference(Stage):
         self._span = options.lags + 1
         rows, recency = np.zeros((options.window_size, 0)), float(options.recency or np.inf)
         self.window = Window(rows, _KINDS[options.window], options.seed, recency)
-        self._cycle = min(options.refresh_every or options.window_size // 2, _NEVER)
+        self._cycle = options.refresh_every or options.window_size // 2
         self.forget()
 
     @property

@@ -22,6 +22,7 @@ class Projections(NamedTuple):
     radial: Array  # a table that whitens a row; it may be empty
     groups: int  # of the table, less those that only fill a block
     asymmetric: bool
+    incremental: Array  # one flag: whether a refresh may count in place of sorting, or be skipped
     may_rest: bool
     rest: Array  # one record of REST
     row: Array  # scratch: a row as read, standardised, and the same in float32

@@ -85,8 +85,8 @@ def _refresh_group(
     median = spread(0.0) - load(table, extra + OFFSET)
     above = below = spread(1.0) / load(table, extra + ABOVE)
     found = False
-    is_settled = has_estimates and count == geometry.sample_size >= FEWEST_COUNTED
-    if is_settled and not (model.asymmetric or of_columns):
+    is_full_sample = count == geometry.sample_size >= FEWEST_COUNTED
+    if model.incremental[0] and has_estimates and is_full_sample and not of_columns:
         found, median, above = correct_by_counting(projections, count, median, above)
         below = above
     if not found:
@@ -128,7 +128,7 @@ def _refresh_radial(radial: Array, whitening: Array, columns: Array, shrinkage: 
 def refresh(pinned: Pinned, stage: int, rows: Array, draw: int) -> None:
     """Do one stage from the window's rows. `draw` picks the sub-sample."""
     model = unpin(pinned)
-    if stage == 0:
+    if stage == 0 and model.incremental[0]:
         begin_cycle(pinned, rows, draw)
     if model.rest[0].resting:
         return

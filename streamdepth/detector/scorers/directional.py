@@ -18,6 +18,7 @@ from streamdepth.jit.compiler import Array
 from streamdepth.jit.lanes import LANES, new_table
 from streamdepth.monitor.features import Names
 from streamdepth.monitor.scales import VanishingScale
+from streamdepth.monitor.stage import State
 from streamdepth.options import DetectorOptions
 
 _ROWS, _SCORES = np.empty((1, 1)), np.empty(1)  # examples of the kernels' arguments
@@ -57,7 +58,7 @@ class _DirectionalScorer(Scorer):
 class ProjectionScorer(_DirectionalScorer):
     """The largest deviation from the median, in MADs, or in one-sided ones if asymmetric."""
 
-    STORED = (*_DirectionalScorer.STORED, "radial", "rest")
+    STORED = (*_DirectionalScorer.STORED, "radial", "incremental", "rest")
     _WELL_COVERED = 4  # up to this many columns, random directions miss next to nothing
 
     def __init__(self, options: DetectorOptions, names: Names) -> None:
@@ -65,8 +66,7 @@ class ProjectionScorer(_DirectionalScorer):
         width, asymmetric = self.width, options.notion == "asymmetric_projection"
         needless = asymmetric or width <= self._WELL_COVERED
         self.radial = self._new_table(0 if needless else self._column_groups)
-        self.rest = np.zeros(1, REST)
-        may_rest = options.refresh_every is None and not asymmetric
+        self.incremental, self.rest = np.array([not asymmetric]), np.zeros(1, REST)
         scratch = np.empty(width), np.empty(width), np.empty(width, np.float32)
         self._arrays = projection.Projections(
             self.geometry,
@@ -75,10 +75,16 @@ class ProjectionScorer(_DirectionalScorer):
             self.radial,
             self._groups,
             asymmetric,
-            may_rest,
+            self.incremental,
+            options.refresh_every is None,
             self.rest,
             *scratch,
         )
+
+    def restore(self, state: State) -> None:
+        # One that was stored without this flag goes on sorting, so its scores stay the same.
+        self.incremental[0] = False
+        super().restore(state)
 
     def fit(self, rows: Array, draw: int) -> None:
         self.refresh(refresh.FIRST_FIT, rows, draw)

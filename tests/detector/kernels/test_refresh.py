@@ -155,3 +155,22 @@ def test_counted_estimates_are_those_of_the_window():
     refitted.learn_many(values[200:1200])
     queries = values[1200:]
     assert_allclose(detector.score_many(queries), refitted.score_many(queries), atol=0.01)
+
+
+def test_a_detector_stored_before_refreshes_were_incremental_goes_on_sorting():
+    values, detector = correlated(6000, 3)[0], DepthDetector(subsample=None)
+    detector.learn_many(values[:2000])
+    state = detector.state()
+    del state["reference"]["scorer"]["incremental"], state["reference"]["scorer"]["rest"]
+    older = DepthDetector(subsample=None)
+    older.restore(state)
+    older = snapshot.loads(snapshot.dumps(older))
+    assert not skipped_cycles(older, values[2000:5000]).any()
+
+    reference, rows = older.chain.reference, iter(values[5000:])
+    while reference.stage != 2:  # until the first block of directions has just been refreshed
+        older.learn_many(next(rows)[None])
+    weights, (offsets, inverse_mads) = np.split(reference.scorer.table[:5], [3])
+    projections = reference.scorer.standardised(reference.rows) @ weights
+    assert_allclose(-offsets, np.median(projections, axis=0), atol=1e-5)
+    assert_allclose(1 / inverse_mads, naive.mad(projections), rtol=1e-5)

@@ -67,6 +67,9 @@ class ProjectionScorer(_DirectionalScorer):
         needless = asymmetric or width <= self._WELL_COVERED
         self.radial = self._new_table(0 if needless else self._column_groups)
         self.incremental, self.rest = np.array([not asymmetric]), np.zeros(1, REST)
+        # Rows that follow each other in time drift, often by less than the check for a rest sees.
+        is_temporal = options.lags or options.smoothing or options.detrend
+        may_rest = options.refresh_every is None and not is_temporal
         scratch = np.empty(width), np.empty(width), np.empty(width, np.float32)
         self._arrays = projection.Projections(
             self.geometry,
@@ -76,7 +79,7 @@ class ProjectionScorer(_DirectionalScorer):
             self._groups,
             asymmetric,
             self.incremental,
-            options.refresh_every is None,
+            may_rest,
             self.rest,
             *scratch,
         )

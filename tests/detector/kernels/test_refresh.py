@@ -111,6 +111,7 @@ def test_a_change_is_followed_in_the_next_cycle(change):
     ("options", "spoil"),
     [
         ({"refresh_every": 500}, lambda x: x),
+        ({"smoothing": 0.5}, lambda x: x),
         ({"subsample": 100}, lambda x: x),
         ({}, lambda x: np.c_[x[:, 1:], x[:, 0] > 1]),
         ({}, lambda x: np.c_[x[:, 1:], np.where(x[:, 0] > 1, np.nan, x[:, 0])]),

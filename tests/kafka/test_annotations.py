@@ -101,6 +101,11 @@ def test_an_annotation_without_effect_is_answered_once_and_changes_no_verdict(fi
     assert run.output == Run(SERIES, MESSAGES).advance().output
 
 
+def test_independent_rows_take_no_annotation():
+    run = Run(configuration(), MESSAGES).annotate(kind="normal", start=at(0)).advance(10)
+    assert run.results == ["unsupported"]
+
+
 def annotate(config, capsys, **flags):
     arguments = [part for name, text in flags.items() for part in (f"--{name}", text)]
     status = cli.main(["annotate", "--config", str(config), *arguments])
@@ -114,7 +119,7 @@ def test_the_command_names_what_is_wrong_before_it_connects(tmp_path, capsys):
     topics = 'input_topic = "a"\noutput_topic = "b"\nannotation_topic = "c"'
     config.write_text(f'[kafka]\nbootstrap_servers = "unused"\n{topics}')
     status, _, error = annotate(config, capsys, kind="normal", start="soon")
-    assert (status, "--start: found 'soon'" in error) == (2, True)
+    assert (status, error.startswith("streamdepth: --start: ")) == (2, True)
 
 
 def test_a_running_service_takes_annotations_and_keeps_them_through_kills(job, capsys):

@@ -12,6 +12,7 @@ from streamdepth import KeyedMonitor, SeriesMonitor
 from streamdepth.errors import ConfigError
 from streamdepth.kafka.errors import StateError
 from tests.kafka import hosts
+from tests.kafka.broker import wait_for
 from tests.kafka.launcher import Fault
 from tests.kafka.partitions import Run, as_messages, configuration
 from tests.kafka.workload import PARTITIONS
@@ -134,3 +135,18 @@ def test_each_event_is_committed_once_whatever_kills_the_worker(job, expected):
     for partition in range(PARTITIONS):
         assert outline(events).count((f"quiet-{partition}", "silent", "opened")) == 1
     assert [each.key().decode() for each in job.read(job.incident)] == [e["key"] for e in events]
+
+
+def test_the_page_and_the_bands_show_a_workers_keys(job):
+    job.feed(RECORDS[: 2 * PARTITIONS * (hosts.FAULT.start + 15)])
+    worker = job.start(series={}, tables={"metrics": {"port": 0, "bands": True}}).ready()
+    job.caught_up(worker)
+    wait_for(lambda: "faulty-3" in worker.get("/")[1], "the page")
+    assert job.input in worker.get("/")[1]
+
+    def band():
+        pattern = r'^streamdepth_(reading|low|high){feature="cpu",key="faulty-3"} (\S+)'
+        return dict(re.findall(pattern, worker.get("/metrics")[1], re.MULTILINE))
+
+    found = {name: float(value) for name, value in wait_for(band, "the bands").items()}
+    assert found["low"] < 30 < found["high"] < found["reading"]

@@ -4,10 +4,11 @@ import re
 
 import pytest
 
+from streamdepth import cli
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.kafka import clients
 from streamdepth.kafka.errors import BrokerError
-from tests.kafka.broker import PASSWORD, USERNAME, free_ports
+from tests.kafka.broker import PASSWORD, USERNAME, free_ports, wait_for
 from tests.kafka.workload import PARTITIONS, RECORDS
 
 
@@ -51,6 +52,28 @@ def test_a_sasl_login_over_tls_with_the_documented_rights(job, undisturbed):
     assert job.result() == undisturbed
     assert "sasl.password" in worker.log
     assert PASSWORD not in worker.log
+
+
+def test_annotate_needs_rights_on_its_topic_alone(job, capsys, monkeypatch):
+    topic, own = f"{job.group}-annotations", login(job, PASSWORD)
+    monkeypatch.setenv(*own.pop("environment").popitem())
+    job.feed(RECORDS[:8])
+    job.start(series={}, annotation_topic=topic).ready()
+    config = job.configure(series={}, annotation_topic=topic, **own)
+    command = [
+        "annotate",
+        "--config",
+        str(config),
+        "--kind",
+        "maintenance",
+        "--start",
+        "2099-01-01",
+    ]
+    assert cli.main(command) == 2
+    assert f"topic {topic!r}: this login may not use it" in capsys.readouterr().err
+    job.broker.allow(("topic", topic, right) for right in ("read", "write", "describe_configs"))
+    wait_for(lambda: cli.main(command) == 0, "the rights to hold")
+    assert "is applied" in capsys.readouterr().out
 
 
 def test_a_wrong_password_is_named_as_the_cause_and_not_shown(job):

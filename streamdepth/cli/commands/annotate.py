@@ -5,7 +5,6 @@ import sys
 
 from streamdepth.config.loading import load_config
 from streamdepth.errors import ConfigError, InputError, UsageError
-from streamdepth.incidents.annotations import Annotation
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -16,13 +15,15 @@ def run(arguments: argparse.Namespace) -> None:
             f"{arguments.config}: found no kafka.annotation_topic; name one under [kafka], and "
             "restart the workers once. For score, fit and watch, use --annotations FILE"
         )
+
+    # Slow to import, so only once the file is valid.
+    from streamdepth.kafka.annotations import records, sending
+    from streamdepth.run.annotation_table import read_annotation
+
     try:
-        annotation = Annotation.from_dict(vars(arguments))
+        annotation = read_annotation(vars(arguments))
     except InputError as error:
         raise UsageError(f"--{error}") from None
-
-    from streamdepth.kafka.annotations import records, sending  # slow to import
-
     result = sending.send(options, options.annotation_topic, annotation)
     if result is None:
         sentence = (

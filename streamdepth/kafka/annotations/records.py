@@ -5,7 +5,7 @@ keys of another, so only all receipts together tell whether it has matched any.
 """
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 from confluent_kafka import Message
@@ -18,12 +18,12 @@ from streamdepth.kafka.checkpoint import Record
 
 RECEIPT_KEY = b"streamdepth/receipt"
 
-Result = Literal["applied", "too_old", "unmatched", "unreadable"]
-_BEST_FIRST: tuple[Result, ...] = ("applied", "too_old", "unmatched", "unreadable")
+Result = Literal["applied", "too_old", "unmatched", "unsupported", "unreadable"]  # best first
 _SENTENCES: dict[Result, str] = {
     "applied": "is applied",
     "too_old": "changes nothing, as it is too old to matter or names no feature of its keys",
     "unmatched": "matches no key so far; it is kept for keys that come later",
+    "unsupported": "changes nothing, as only SeriesMonitor takes annotations",
     "unreadable": "cannot be read",
 }
 
@@ -91,6 +91,8 @@ def apply(annotation: Annotation | InputError, fleet: KeyedMonitor) -> Result:
     """Give an annotation to one partition's keys."""
     if isinstance(annotation, InputError):
         return "unreadable"
+    if not fleet.monitor.follows_time:
+        return "unsupported"
     matched = any(map(annotation.matches, fleet))
     if fleet.add_annotation(annotation) is None:
         return "applied"
@@ -105,4 +107,4 @@ def describe(annotation: Annotation | InputError, result: Result) -> str:
 
 
 def _best(results: Iterable[Result]) -> Result:
-    return min(results, key=_BEST_FIRST.index)
+    return min(results, key=get_args(Result).index)

@@ -16,6 +16,8 @@ from streamdepth.kafka.topics import prepare_annotation_topic
 
 ANSWER_SECONDS = 10  # after the last receipt
 _SEND_SECONDS = 30
+# The client asks after its group although it reads without one.
+_HARMLESS = (KafkaError._PARTITION_EOF, KafkaError.GROUP_AUTHORIZATION_FAILED)
 
 
 def send(options: KafkaOptions, topic: str, annotation: Annotation) -> records.Result | None:
@@ -53,7 +55,7 @@ def _answer(clients: Clients, topic: str, sent: Message) -> records.Result | Non
             if (message := consumer.poll(0.1)) is None:
                 continue
             if (error := message.error()) is not None:
-                if error.code() != KafkaError._PARTITION_EOF:
+                if error.code() not in _HARMLESS:
                     return None  # as for a login that may only write
             elif message.key() == records.RECEIPT_KEY:
                 deadline = time.monotonic() + ANSWER_SECONDS

@@ -133,7 +133,7 @@ class Scoring:
         self._compiled = self.choice.monitor
         if not self.summary.rows:
             with interrupts.at_once():
-                self._compiled.warm_up_kernels()
+                self.choice.model.warm_up_kernels()
         gc.freeze()  # Or each batch has the collector walk through all of numba.
 
     def _add(self, rows: Batch) -> None:

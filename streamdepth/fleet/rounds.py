@@ -25,6 +25,7 @@ OVERDUE_USUAL_GAPS = 8  # fewer than the ten steps of grace, since missing keys 
 OVERDUE_LONGEST_GAPS = 3
 MAX_STEPS_IN_A_MOVE = 5  # a longer move of a clock is a gap, or a wrong time
 MAX_BACKLOG_ROWS, MAX_BACKLOG_SECONDS = 2000, DAY  # a key that goes on alone past both is live
+STRAY_SECONDS = 3600.0  # after which a key that never became regular makes room
 SMOOTHING = 1 / 32  # the weight of the latest step or gap in the usual one
 LONGEST_GAP_FADING = 0.5 ** (1 / 500)  # it halves in 500 turns
 
@@ -79,16 +80,24 @@ _allowed_gap, _grace_of, _is_regular = kernel(allowed_gap), kernel(grace_of), ke
 
 @kernel
 def _is_overdue(fleet: Any, seen: Any) -> bool:
-    """A key that is not regular pages nobody, and need not slow the rounds for long."""
     late = fleet.seconds - seen.heard > _grace_of(seen)
-    return late and (fleet.rounds - seen.round > _allowed_gap(seen) or not _is_regular(seen))
+    if _is_regular(seen):
+        return late and fleet.rounds - seen.round > _allowed_gap(seen)
+    # It will page nobody, so the plain clock may judge too. Keys of a row or two move no seconds.
+    unheard = fleet.latest - _utc(seen.local, seen.utc_offset)
+    return late or unheard > max(_grace_of(seen), STRAY_SECONDS)
+
+
+@kernel
+def _utc(local: float, utc_offset: float) -> float:
+    return local if math.isnan(utc_offset) else local - utc_offset
 
 
 @kernel
 def _count(fleet: Any, seen: Any, local: float, utc_offset: float, keys: int) -> None:
     if not FIRST_TIME < local < LAST_TIME:  # The key was heard all the same.
         local, utc_offset = seen.local, seen.utc_offset
-    utc = local if math.isnan(utc_offset) else local - utc_offset
+    utc = _utc(local, utc_offset)
     if seen.row:
         is_live = _follow_clock(fleet, seen, local - seen.local)
     else:  # A new key may begin with its history.

@@ -195,7 +195,7 @@ class RollCall(Stage):
             self._leave_family(key)
         if presence != "gone":  # A stray key is looked for ever more seldom.
             waited = self.present.seconds - seen.heard
-            self._look_in(key, seen, waited if key in self.spare else seen.grace)
+            self._look_in(key, seen, max(seen.grace, waited if key in self.spare else 0))
 
     def _leave_family(self, key: Hashable) -> None:
         family = family_of(str(key))

@@ -73,6 +73,13 @@ def test_they_make_room_before_a_key_that_is_silent():
     assert (fleet.presence("db"), fleet.room) == ("silent", 4)
 
 
+@pytest.mark.parametrize("life", [1, 2, 5])
+def test_keys_of_a_few_rows_make_room_too(life):
+    fleet = KeyedMonitor(SeriesMonitor(), max_keys=150)
+    assert observe(fleet, pods(100 * life, life)).evicted == []
+    assert fleet.room > 75
+
+
 def test_their_models_are_dropped_in_the_end():
     fleet = series_fleet()
     observe(fleet, pods(9 * 288, 144, ["web-{}"] * 2))

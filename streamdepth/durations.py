@@ -32,7 +32,7 @@ def duration_text(duration: timedelta) -> str:
     return f"{seconds / _SECONDS[unit]:f}".rstrip("0").rstrip(".") + unit
 
 
-def _rows_or_duration(value: Any) -> int | timedelta:
+def parse_rows_or_duration(value: Any) -> int | timedelta:
     if not str(value).isdecimal():
         return parse_duration(value, f"a number of rows, or {_EXPECTED}")
     if not 1 <= int(value) <= 10**15:
@@ -48,5 +48,5 @@ Duration = Annotated[
     timedelta, PlainValidator(lambda value: parse_duration(value)), PlainSerializer(_written)
 ]
 RowsOrDuration = Annotated[
-    int | timedelta, PlainValidator(_rows_or_duration), PlainSerializer(_written)
+    int | timedelta, PlainValidator(parse_rows_or_duration), PlainSerializer(_written)
 ]

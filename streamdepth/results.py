@@ -53,6 +53,10 @@ class Verdict:
         For anomalies: the number that consecutive alerts share, from 1, and as in `Explanation`.
     events
         The incidents that opened or closed at this row, usually none.
+    warming
+        Features that were not judged, since they are new or are being learned afresh.
+    reason
+        Why a row that has values was skipped, such as "maintenance".
     """
 
     status: str
@@ -66,6 +70,8 @@ class Verdict:
     contributions: dict[Hashable, float] | None = None
     expected: dict[Hashable, float] | None = None
     events: tuple[IncidentEvent, ...] = ()
+    warming: tuple[Hashable, ...] = ()
+    reason: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The first five fields, and the others where they apply."""
@@ -74,9 +80,9 @@ class Verdict:
             for index, (name, value) in enumerate(vars(self).items())
             if index < 5 or (value and name != "events")
         }
-        if self.missing:
-            record["missing"] = list(self.missing)
-        return record
+        return record | {
+            name: list(record[name]) for name in ("missing", "warming") if name in record
+        }
 
 
 _QUIET = dict(Verdict("ok").__dict__.items())

@@ -8,7 +8,7 @@ from streamdepth.errors import InputError
 from streamdepth.jit.compiler import Array
 from streamdepth.monitor.features import Names
 from streamdepth.monitor.reader import FeatureReader
-from streamdepth.monitor.times import read_times
+from streamdepth.monitor.times import read_times, times_of
 
 if TYPE_CHECKING:
     from streamdepth.fleet.keyed import KeyedMonitor
@@ -42,7 +42,7 @@ class FleetReader:
             raise InputError(
                 f"keys: found {len(keys):,}, expected one for each of {len(values):,} rows"
             )
-        clock, offsets = read_times(times, len(values))
+        clock, offsets = read_times(times_of(table, times), len(values))
         return Batch(names, values, keys, clock=clock, utc_offsets=offsets)
 
 

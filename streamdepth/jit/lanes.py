@@ -13,7 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from streamdepth.jit.compiler import kernel
 
@@ -82,9 +82,7 @@ def spread(typing: Any, number: Any) -> Any:
     lanes = _LanesType(types.float32)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        empty = ir.Constant(context.get_value_type(lanes), ir.Undefined)
-        first = builder.insert_element(empty, arguments[0], ir.IntType(32)(0))
-        return _shuffle(builder, first, [0] * LANES)
+        return as_lanes(context, builder, types.float32, arguments[0])
 
     return lanes(types.float32), generate
 
@@ -130,15 +128,28 @@ largest = _reduction(_larger)
 total = _reduction(ir.IRBuilder.fadd)
 
 
+def as_lanes(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """An operand as lanes. A plain number goes into every one, as float32."""
+    if isinstance(kind, _LanesType):
+        return value
+    empty = ir.Constant(context.get_value_type(_LanesType(types.float32)), ir.Undefined)
+    number = context.cast(builder, value, kind, types.float32)
+    return _shuffle(builder, builder.insert_element(empty, number, ir.IntType(32)(0)), [0] * LANES)
+
+
 def _define_operator(symbol: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
-    operation = _lanewise(emit)
+    """Either side may be a plain number. An `overload` would be compiled anew at each use."""
 
-    @overload(symbol)
-    def _for_lanes(a: Any, b: Any) -> Any:
-        def apply(a: Any, b: Any) -> Any:
-            return operation(a, b)
+    @type_callable(symbol)
+    def _type(context: Any) -> Any:
+        return lambda a, b: next((kind for kind in (a, b) if isinstance(kind, _LanesType)), None)
 
-        return apply if isinstance(a, _LanesType) else None
+    @lower_builtin(symbol, _LanesType, _LanesType)
+    @lower_builtin(symbol, _LanesType, types.Any)
+    @lower_builtin(symbol, types.Any, _LanesType)
+    def _generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands = zip(signature.args, values, strict=True)
+        return emit(builder, *(as_lanes(context, builder, *operand) for operand in operands))
 
 
 _define_operator(operator.add, ir.IRBuilder.fadd)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import compress
 from typing import Any
@@ -34,6 +35,14 @@ def _sortable(text: str) -> tuple[list[Any], str]:
     parts: list[Any] = re.split(r"([0-9]{1,18})", text)
     parts[1::2] = map(int, parts[1::2])
     return parts, text
+
+
+def is_named(name: Hashable, wanted: Sequence[Hashable] | None) -> bool:
+    """Whether the name is among those, which may hold the wildcard `*`."""
+    return any(
+        name == item or (isinstance(item, str) and "*" in item and fnmatchcase(str(name), item))
+        for item in wanted or ()
+    )
 
 
 def as_name(stored: Any) -> Any:

@@ -3,7 +3,7 @@
 import math
 import struct
 import warnings
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +13,11 @@ import numpy as np
 from streamdepth.errors import InputError
 from streamdepth.jit.compiler import Array
 from streamdepth.jit.packing import packer
-from streamdepth.monitor.features import Names, unpacked
+from streamdepth.monitor.features import Names, is_named, unpacked
 from streamdepth.monitor.stage import Stage
+from streamdepth.monitor.states import state_code
+
+_MOST_TEXTS = 100
 
 
 class FeatureReader(Stage):
@@ -22,13 +25,20 @@ class FeatureReader(Stage):
 
     STORED = ("array_width",)
 
-    def __init__(self, names: Names = (), array_width: int | None = None) -> None:
+    def __init__(
+        self,
+        names: Names = (),
+        array_width: int | None = None,
+        states: Sequence[Hashable] | None = None,
+    ) -> None:
+        self.states = states  # the features, or patterns with `*`, whose text is a state
+        self.texts: dict[float, str] = {}  # of the first states met, by their codes
         self._warned: set[Hashable] = set()
         self.array_width = array_width  # of the arrays learned
         self.follow(names)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.names, self.array_width)
+        return type(self), (self.names, self.array_width, self.states), {"texts": self.texts}
 
     def follow(self, names: Names) -> None:
         """Take these as the known features."""
@@ -103,6 +113,11 @@ class FeatureReader(Stage):
     def _number(self, name: Hashable, value: Any) -> float:
         if value is None or type(value).__name__ in ("NAType", "NaTType"):
             return math.nan
+        if isinstance(value, str) and is_named(name, self.states):
+            code = state_code(value) if value.strip() else math.nan
+            if len(self.texts) < _MOST_TEXTS and code == code:
+                self.texts.setdefault(code, value[:80])
+            return code
         try:
             if not isinstance(value, np.str_ | np.datetime64 | np.timedelta64):
                 return struct.unpack("d", struct.pack("d", value))[0]

@@ -50,6 +50,12 @@ def read_times(times: Any, rows: int) -> tuple[Array | None, Array | None]:
     return local, offsets
 
 
+def times_of(table: Any, times: Any) -> Any:
+    """The times as given, or else the table's index if that is a pandas `DatetimeIndex`."""
+    index = getattr(table, "index", None)
+    return index if times is None and type(index).__name__ == "DatetimeIndex" else times
+
+
 def as_datetime(local: float, utc_offset: float) -> datetime:
     known = abs(utc_offset) < 86_400
     zone = (timezone(timedelta(seconds=utc_offset)) if utc_offset else UTC) if known else None

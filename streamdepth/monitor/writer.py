@@ -109,8 +109,8 @@ class VerdictWriter:
         decision: Any = self.decisions.item(0)
         outlyingness, _, p_value, episode, _ = decision
         details = self._details.get(0, {})
-        if "missing" in details:
-            details["missing"] = tuple(details["missing"])
+        for names in details.keys() & {"missing", "warming"}:
+            details[names] = tuple(details[names])
         if self._events:
             details["events"] = tuple(event for _, event in self._events)
         if outlyingness != outlyingness:

@@ -4,9 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import timedelta
 
-from streamdepth.series.kernels.clock import DAY
 from streamdepth.series.model import SeriesModel
-from streamdepth.series.periods import WEEK
+from streamdepth.series.tuning import DAY, WEEK
 from streamdepth.wording import counted, lasting, listed
 
 

@@ -10,20 +10,23 @@ import numpy as np
 from river import base
 
 from streamdepth.batch import Batch
-from streamdepth.incidents.events import IncidentEvent, Reason
+from streamdepth.errors import InputError
+from streamdepth.incidents.annotations import Annotation
+from streamdepth.incidents.events import IncidentEvent, Kind, Reason
 from streamdepth.jit.compiler import Array
 from streamdepth.monitor import features
 from streamdepth.monitor.attendance import Attendance
 from streamdepth.monitor.features import Names
 from streamdepth.monitor.protocol import judge_batch
 from streamdepth.monitor.stage import State, other_attributes
-from streamdepth.monitor.times import read_time, read_times
+from streamdepth.monitor.times import as_datetime, read_time, read_times, times_of
 from streamdepth.monitor.writer import VerdictWriter
 from streamdepth.options import Side
 from streamdepth.results import Verdict, Verdicts
 from streamdepth.series.findings import Findings, findings_of
-from streamdepth.series.monitoring import SCALE, SeriesMonitoring
-from streamdepth.series.options import ADJUSTABLE, DEFAULT_SETTLE_AFTER, SeriesOptions
+from streamdepth.series.options import ADJUSTABLE, SeriesOptions
+from streamdepth.series.pipeline import SCALE, SeriesPipeline
+from streamdepth.series.recent import Recent, recent_of
 
 
 class SeriesMonitor(base.AnomalyDetector):
@@ -39,7 +42,8 @@ class SeriesMonitor(base.AnomalyDetector):
     cycles
         "auto" finds them in the data. Otherwise up to three durations, or None.
     settle_after
-        Rows, or a duration, after which a lasting change is the new normal. None is never.
+        Rows, or a duration, after which a lasting change is the new normal. "auto" is 200 rows or
+        six hours, whichever is longer. None is never.
     learning
         If False, rows are judged only by what was learned so far.
     counters
@@ -50,6 +54,11 @@ class SeriesMonitor(base.AnomalyDetector):
         For each feature, a change too small to matter.
     sides
         For each feature, "rise" or "fall" if only that matters.
+    context
+        Features that explain the others and are never at fault: set-points, weather, load, or text
+        such as RUN and IDLE.
+    kinds
+        The kinds of incident to open. None is all.
     seed
         Fixes which rows are remembered. None picks a seed at random.
 
@@ -73,12 +82,14 @@ class SeriesMonitor(base.AnomalyDetector):
         *,
         false_incident_every: int | str | timedelta | None = None,
         cycles: str | Sequence[str | timedelta] | None = "auto",
-        settle_after: int | str | timedelta | None = DEFAULT_SETTLE_AFTER,
+        settle_after: int | str | timedelta | None = "auto",
         learning: bool = True,
         counters: Sequence[Hashable] | None = None,
         angles: Sequence[Hashable] | None = None,
         tolerance: Mapping[Any, float] | None = None,
         sides: Mapping[Any, Side] | None = None,
+        context: Sequence[Hashable] | None = None,
+        kinds: Sequence[Kind] | None = None,
         seed: int | None = 0,
     ) -> None:
         # river clones a model from attributes named like the arguments, but not an empty tuple.
@@ -90,9 +101,11 @@ class SeriesMonitor(base.AnomalyDetector):
         self.angles = list(angles) if isinstance(angles, tuple) else angles
         self.tolerance = tolerance
         self.sides = sides
+        self.context = list(context) if isinstance(context, tuple) else context
+        self.kinds = list(kinds) if isinstance(kinds, tuple) else kinds
         self.seed = seed
         arguments = vars(self) | {"seed": secrets.randbits(32) if seed is None else seed}
-        self.chain = SeriesMonitoring(SeriesOptions.checked(arguments, "SeriesMonitor"))
+        self.chain = SeriesPipeline(SeriesOptions.checked(arguments, "SeriesMonitor"))
 
     @property
     def findings(self) -> Findings:
@@ -116,17 +129,32 @@ class SeriesMonitor(base.AnomalyDetector):
             return chain.observe_packed(packed, *read_time(t))
         return chain.observe_row(*chain.reader.one(x), *read_time(t))
 
-    def observe_many(self, X: Any, t: Any = None) -> Verdicts:
-        """`observe_one` for each row of a 2-D array or a data frame. Only events are explained."""
+    def observe_many(self, X: Any, t: Any = None, *, bands: bool = False) -> Verdicts:
+        """`observe_one` for each row of a 2-D array or a data frame. Only events are explained.
+
+        Without `t`, a pandas `DatetimeIndex` is the clock. With `bands`, the result also has the
+        lowest normal, the expected and the highest normal reading, by row and column.
+        """
         names, values = self.chain.reader.many(X)
         out = VerdictWriter(len(values), explain=False)
-        self.chain.judge_into(names, values, *read_times(t, len(values)), out, 0)
+        out.bands = np.full((*values.shape, 3), np.nan) if bands else None
+        self.chain.judge_into(names, values, *read_times(times_of(X, t), len(values)), out, 0)
         return out.verdicts(SCALE)
 
     def learn_many(self, X: Any, t: Any = None) -> None:
         """Learn a stretch that is known to be healthy, all of it, even without `learning`."""
         names, values = self.chain.reader.many(X)
-        self.chain.learn_healthy(names, values, *read_times(t, len(values)))
+        self.chain.learn_healthy(names, values, *read_times(times_of(X, t), len(values)))
+
+    def annotate(self, kind: str, start: Any, end: Any = None, features: Any = None) -> bool:
+        """Mark a period, past or future, as "maintenance", "normal", "fault" or "replaced".
+
+        Returns False if it is too long ago to matter. Saying the same twice changes nothing.
+        """
+        annotation = Annotation.of(kind, start, end, None, features)
+        if annotation.kind == "retired":
+            raise InputError("kind: found 'retired', which is said of a key; use a KeyedMonitor")
+        return self.chain.feedback.add(annotation)
 
     def learn_one(self, x: Mapping[Any, Any], t: Any = None) -> None:
         """`observe_one`, without the verdict."""
@@ -137,7 +165,7 @@ class SeriesMonitor(base.AnomalyDetector):
         return self.chain.score(*self.chain.reader.one(x), *read_time(t))
 
     def adjust(self, **options: Any) -> None:
-        """Change `false_incident_every`, `settle_after` or `learning`, keeping what was learned."""
+        """Change `false_incident_every`, `settle_after`, `learning` or `kinds`; nothing is lost."""
         self.chain.model.configure(self.settings["series"].adjusted(options))
         vars(self).update(options)
 
@@ -166,6 +194,26 @@ class SeriesMonitor(base.AnomalyDetector):
     @property
     def attendance(self) -> Attendance:
         return self.chain.attendance
+
+    @property
+    def latest_time(self) -> datetime | None:
+        clock = self.chain.model.shared["clock"][0]
+        return as_datetime(clock["accepted_local"], clock["utc_offset"]) if clock["timed"] else None
+
+    @property
+    def settle_seconds(self) -> float:
+        return self.chain.model.settle_seconds
+
+    @property
+    def context_features(self) -> Names:
+        return tuple(name for name in self.features if features.is_named(name, self.context))
+
+    def in_maintenance(self, t: Any) -> bool:
+        """Whether all features are."""
+        return self.chain.feedback.in_maintenance(*read_time(t))
+
+    def recent(self) -> Recent:
+        return recent_of(self.chain.model, self.chain.reader.texts)
 
     def open_silent(self, now: datetime, start: datetime) -> IncidentEvent:
         return self.chain.incidents.open_silent(now, start)

@@ -5,13 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from streamdepth.jit.compiler import Array
-from streamdepth.series.kernels.clock import DAY
-from streamdepth.series.kernels.cycles import HISTORY
+from streamdepth.series.kernels.state import HISTORY_BINS
+from streamdepth.series.tuning import DAY, OWN_PERIOD_CORRELATION
 
-WEEK = 7 * DAY
 _WIDEST_BIN = 64  # rows
 _FEWEST_REPEATS = 4
-_STRONG = 0.4  # the least autocorrelation at a period, and its least rise from the dip before
 _NEARLY_AS_STRONG = 0.8
 _ROUND = (3600, 1800, 600, 300, 60, 30, 10, 5, 1)  # seconds; timers are set to such multiples
 
@@ -22,29 +20,28 @@ class Period(NamedTuple):
     variance: float  # of what repeats
 
 
-def search(shared: Array, features: Array) -> None:
+def search(shared: Array, features: Array, history: Array) -> None:
     """Give features the periods that their full history shows, and make room in it.
 
     Neighbouring bins are then merged, so each search looks for periods twice as long as the last.
     """
-    phase, clock, history = shared["phase"][0], shared["clock"][0], features["history"]
-    bin_rows = int(phase["bin_rows"])
+    clock, bin_rows = shared["clock"][0], int(shared["bin_rows"][0])
     own = features["cycles"][:, 0]
     if not own["follows_calendar"].any():
-        bin_seconds = bin_rows * float(clock["pace"])
-        for feature, period in enumerate(_strong_periods(history / np.float64(bin_rows))):
+        bin_seconds, means = bin_rows * float(clock["pace"]), history / np.float64(bin_rows)
+        for feature, period in enumerate(_strong_periods(means)):
             if period:
                 exact, error = period.bins * bin_seconds, period.error * bin_seconds
                 seconds = _rounded(exact, error, float(clock["step"]))
-                dominant = period.variance > features["sensor"]["variance"][feature] / 2
+                dominant = period.variance > features["forecast"]["spread"][feature] ** 2 / 2
                 corrected = error < abs(exact - own["period"][feature]) < exact / 20
                 if corrected or _is_news(seconds, dominant, own[feature], bool(clock["timed"])):
                     own["next_period"][feature] = seconds
-    kept = HISTORY // 2 if bin_rows < _WIDEST_BIN else 0
+    kept = HISTORY_BINS // 2 if bin_rows < _WIDEST_BIN else 0
     history[:, :kept] = history[:, : 2 * kept : 2] + history[:, 1 : 2 * kept : 2]
     history[:, kept:] = 0
-    phase["bin_rows"] = 2 * bin_rows if kept else 1
-    phase["binned"] = kept * phase["bin_rows"]
+    shared["bin_rows"] = 2 * bin_rows if kept else 1
+    shared["binned"] = kept * shared["bin_rows"]
 
 
 def _is_news(seconds: float, dominant: bool, cycle: Array, timed: bool) -> bool:
@@ -54,8 +51,8 @@ def _is_news(seconds: float, dominant: bool, cycle: Array, timed: bool) -> bool:
     if timed and not dominant and DAY / 7 < seconds < DAY:
         return False
     if cycle["used"]:
-        leaves_much = cycle["error_with"] > cycle["error_without"] / 3
-        return dominant and leaves_much and seconds > 1.5 * cycle["period"]
+        leaves_much = cycle["correlation"] < _NEARLY_AS_STRONG
+        return bool(dominant and leaves_much and seconds > 1.5 * cycle["period"])
     return bool(seconds != cycle["period"])
 
 
@@ -73,7 +70,7 @@ def _strong_periods(history: Array) -> list[Period | None]:
     is_peak = (near[:, 1:-1] >= near[:, :-2]) & (near[:, 1:-1] >= near[:, 2:])
     strength = np.minimum(near, rise)[:, 1:-1] * is_peak
     found: list[Period | None] = [None] * len(history)
-    for feature in np.flatnonzero(strength.max(axis=1) > _STRONG).tolist():
+    for feature in np.flatnonzero(strength.max(axis=1) > OWN_PERIOD_CORRELATION).tolist():
         own = strength[feature]
         lag = 1 + int(np.argmax(own >= _NEARLY_AS_STRONG * own.max()))
         if refined := _refined(correlation[feature], lag):
@@ -88,7 +85,7 @@ def _refined(correlation: Array, lag: int) -> tuple[float, float] | None:
         guess, reach = round(period * multiple), max(1, lag // 8)
         at = guess - reach + int(np.argmax(correlation[guess - reach : guess + reach + 1]))
         before, peak, after = correlation[at - 1 : at + 2]
-        if peak < _STRONG / 2:
+        if peak < OWN_PERIOD_CORRELATION / 2:
             return None if multiple <= 2 else (period, reach / multiple)
         bend = before - 2 * peak + after
         period = (at + (np.clip((before - after) / bend / 2, -1, 1) if bend < 0 else 0)) / multiple

@@ -7,12 +7,12 @@ from typing import IO, Any
 
 from streamdepth.atomic import replacing
 from streamdepth.errors import SnapshotError
-from streamdepth.snapshot import container, format_1
+from streamdepth.snapshot import container, format_1, format_2
 from streamdepth.snapshot.container import FORMAT
 from streamdepth.snapshot.kinds import Model, build, describe
 
 # Each takes a description of its format to the next.
-_MIGRATIONS = {1: format_1.upgrade}
+_MIGRATIONS = {1: format_1.upgrade, 2: format_2.upgrade}
 
 
 def save(model: Model, target: str | os.PathLike[str] | IO[bytes]) -> None:
@@ -65,12 +65,8 @@ def _read(file: IO[bytes], place: str) -> Any:
     return loads(header + file.read(), place)
 
 
-def dumps(model: Model, *, compatible: bool = False) -> bytes:
-    """With `compatible`, in the oldest format that holds the model, for an earlier release."""
-    described = describe(model)
-    if compatible and (older := format_1.downgrade(described)):
-        return container.pack(1, older)
-    return container.pack(FORMAT, described)
+def dumps(model: Model) -> bytes:
+    return container.pack(FORMAT, describe(model))
 
 
 def loads(data: bytes, place: str = "the snapshot") -> Any:

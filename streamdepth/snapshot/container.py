@@ -17,7 +17,7 @@ from streamdepth.errors import SnapshotError
 
 Description = dict[str, Any]
 
-FORMAT = 2
+FORMAT = 3
 HEADER = struct.Struct("<12sIQI")
 _MAGIC = b"streamdepth\0"
 

@@ -1,15 +1,11 @@
-"""Between format 1 and format 2.
+"""From format 1 to format 2.
 
-Format 1 is still written for Kafka workers that may have to hand over to the release that reads
-nothing else. That release ignores the key "added", which holds what the format has no place for. It
-is encoded on its own, since that release would stumble over its record arrays.
+The second release also wrote format 1, with what that has no place for under the key "added".
 """
 
 from typing import Any
 
-import numpy as np
-
-from streamdepth.snapshot.container import Description, decode, encode
+from streamdepth.snapshot.container import Description, decode
 
 # The first rows of a scorer's "frame" and of a context's "memory". A matrix follows in each.
 _FRAME = (
@@ -23,7 +19,6 @@ _FRAME = (
     "least_noise",
 )
 _MEMORY = ("detrended", "seen", "trend", "smoothed", "reading", "echo", "lowest", "highest")
-_SCALING = ("columns", "precision", "tight", "loose")
 
 
 def upgrade(old: Description) -> Description:
@@ -52,46 +47,5 @@ def upgrade(old: Description) -> Description:
     return {"kind": old["kind"], "options": options, "sections": sections}
 
 
-def downgrade(new: Description) -> Description | None:
-    """A monitor in format 1, or None for any model that it cannot hold."""
-    if new["kind"] != "monitor":
-        return None
-    sections = new["sections"]
-    reference, context = sections["reference"], sections["context"]
-    if scorer := reference.get("scorer"):
-        if "blocks" in scorer:
-            return None
-        older = {name: value for name, value in scorer.items() if name not in _SCALING}
-        older["frame"] = _stacked(scorer["columns"], _FRAME, scorer["precision"])
-        older["whitenings"] = np.array([scorer["tight"], scorer["loose"]])
-        reference = reference | {"scorer": older}
-    if context:
-        waits = new["options"]["detector"]["detrend"] == "auto"  # the only reason in format 1
-        context = {
-            "memory": _stacked(context["averages"], _MEMORY, context["earlier"]),
-            "waiting": context["waiting"] * waits,
-            "early": context["early"] if waits else context["early"][:0],
-        }
-    detector = {
-        "features": sections["features"]["names"],
-        "array_width": sections["reader"]["array_width"],
-        "reference": reference,
-        "context": context,
-    }
-    alerting = dict(sections["alerting"])
-    for name in ("alarm", "calibration"):
-        alerting[name] = {field: alerting[name][field] for field in alerting[name].dtype.names}
-    return {
-        "kind": "monitor",
-        **new["options"],
-        "state": {"detector": detector, "alerting": alerting},
-        "added": encode({name: sections[name] for name in ("features", "context")}),
-    }
-
-
 def _named(packed: Any, fields: tuple[str, ...]) -> tuple[dict[str, Any], Any]:
     return dict(zip(fields, packed, strict=False)), packed[len(fields) :]
-
-
-def _stacked(records: Any, fields: tuple[str, ...], matrix: Any) -> Any:
-    return np.concatenate([np.array([records[field] for field in fields]), matrix])

@@ -66,13 +66,16 @@ def build(described: Description) -> Any:
         if "sections" in described:  # since format 3
             fleet.restore(described["sections"])
         return fleet
-    tables = {
+    model = KINDS[described["kind"]].build(tables_of(described))
+    model.restore(described["sections"])
+    return model
+
+
+def tables_of(described: Description) -> dict[str, dict[str, Any]]:
+    return {
         table: {key: as_name(value) for key, value in values.items()}
         for table, values in described["options"].items()
     }
-    model = KINDS[described["kind"]].build(tables)
-    model.restore(described["sections"])
-    return model
 
 
 def _plain(option: Any) -> Any:

@@ -88,7 +88,7 @@ def test_neither_cuts_nor_snapshots_change_what_is_dropped(lifetime):
     looped, cut = DepthMonitor(), DepthMonitor()
     expected, scores = [verdict.score or np.nan for verdict in fed(looped, rows)], []
     for start in range(0, len(rows), 77):
-        cut = snapshot.loads(snapshot.dumps(cut, compatible=start % 2))
+        cut = snapshot.loads(snapshot.dumps(cut))
         scores.extend(cut.judge(as_batch(rows[start : start + 77])).score)
     assert_array_equal(scores, expected)
     assert fingerprint(cut) == fingerprint(looped)
@@ -120,7 +120,7 @@ def test_wide_rows_are_scored_and_explained_in_blocks():
     values = normal(300, 700)
     monitor = DepthMonitor(DepthDetector(warm_up=200))
     assert monitor.observe_many(values).anomaly.sum() <= 8
-    monitor = snapshot.loads(snapshot.dumps(monitor, compatible=True))
+    monitor = snapshot.loads(snapshot.dumps(monitor))
     for moved in (0, 350, 699):
         x = dict(enumerate(normal(1, 700, seed=1)[0])) | {moved: 60}
         explanation = monitor.anomaly_detector.explain_one(x)

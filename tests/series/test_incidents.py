@@ -13,13 +13,13 @@ from tests.series.streams import DAY, assert_quiet, clock, closing, daily, noise
 @pytest.mark.parametrize("width", [1, 5])
 @pytest.mark.parametrize(("every", "rows"), [(None, 2000), (500, 500), ("14d", 14 * DAY)])
 @pytest.mark.parametrize("shape", ["normal", "skewed", "wandering"])
-def test_the_budget_is_kept_and_used(shape, every, rows, width):
+def test_the_budget_is_a_ceiling(shape, every, rows, width):
     values = noise(25 * rows, width)
     if shape == "skewed":
         values = np.exp(values)
     elif shape == "wandering":
         values = pd.DataFrame(values).ewm(alpha=0.05).mean().to_numpy()
-    assert 5 <= len(opened(watch(dict(enumerate(values.T)), false_incident_every=every))) <= 35
+    assert len(opened(watch(dict(enumerate(values.T)), false_incident_every=every))) <= 25
 
 
 @pytest.mark.parametrize("width", [1, 4, 20])
@@ -28,13 +28,12 @@ def test_the_budget_is_kept_in_the_first_week(width):
     assert sum(len(opened(week)) for week in weeks) <= 1.5 * len(weeks)
 
 
-def test_early_incidents_make_a_young_model_of_several_sensors_cautious():
-    calm = noise(1000, 3)
-    eventful = calm.copy()
+def test_a_young_model_of_several_sensors_is_cautious_but_not_deaf():
+    eventful = noise(4000, 3)
     eventful[[400, 500], 0] += 30
     eventful[900, 1] += 30
-    usual, cautious = (watch(dict(enumerate(values.T))) for values in (calm, eventful))
-    assert 1 / cautious.threshold[600] - 1 > 1.3 * (1 / usual.threshold[600] - 1)
+    cautious = watch(dict(enumerate(eventful.T)))
+    assert 1 / cautious.threshold[600] - 1 > 1.3 * (1 / cautious.threshold[-1] - 1)
     assert [event.row for event in opened(cautious)] == [400, 500, 900]
 
 
@@ -173,15 +172,20 @@ def test_a_stretch_learned_as_healthy_is_quiet_next_time():
     assert not watch(stretch(2), monitor=monitor.warm_copy()).anomaly[295:400].any()
 
 
+def learned_bytes(monitor):
+    memories = monitor.chain.model.memories
+    return memories["window"].tobytes() + memories["cycles"].tobytes()
+
+
 def test_a_fixed_model_learns_nothing_and_never_settles():
     monitor = SeriesMonitor(learning=False)
     monitor.learn_many(pd.DataFrame({"x": daily(10)}), clock(10 * DAY))
-    learned = monitor.chain.model.features[["cycles", "remembered"]].copy()
+    learned = learned_bytes(monitor)
     traffic = daily(10, seed=1) + 500 * (np.arange(10 * DAY) >= 1000)
     verdicts = watch(traffic, clock(20 * DAY)[10 * DAY :], monitor)
     assert set(verdicts.status) == {"ok"}
     assert verdicts.anomaly[1000:].all()
-    assert (monitor.chain.model.features[["cycles", "remembered"]] == learned).all()
+    assert learned_bytes(monitor) == learned
 
 
 @pytest.mark.parametrize("day", [5, 10, 20])

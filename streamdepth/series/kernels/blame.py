@@ -1,52 +1,146 @@
-"""What was expected of each feature, in the input's units, and its share of an anomaly."""
+"""Which sensor is to blame, what was expected of each, and the range around that."""
 
 from typing import Any
 
 import numpy as np
 
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.series.kernels.tails import distance_at
-from streamdepth.series.kernels.views import CHANGE, DRIFT, NEIGHBOURS, part_in_relation
+from streamdepth.series.kernels.depth import ALONE, GIVEN, block_of, combined
+from streamdepth.series.kernels.edges import ABOVE, BELOW, reach
+from streamdepth.series.kernels.views import (
+    CHANGE,
+    CYCLE_MEDIUM,
+    JITTER,
+    LEVEL,
+    LONG_SWING,
+    LONGEST,
+    MEDIUM,
+    PLAIN_CHANGE,
+    ROUGHNESS,
+    RUN,
+    SIMILAR,
+    SWING,
+    VALUE,
+    VIEWS,
+)
 
-LOW, EXPECTED, HIGH, SHARE = range(4)
+LOW, EXPECTED, HIGH, SHARE = range(4)  # the columns of a row's explanation
+
+BLAME = np.dtype(
+    [
+        ("score", "f8"),  # the sensor's own outlyingness, where that may matter
+        ("alone_score", "f8"),  # its highest without regard to the others
+        ("sudden_score", "f8"),  # its highest against the forecast
+        ("worst_view", "i8"),
+        ("relative", "?"),  # whether it is out in that view only beside the others
+        ("expected", "f8"),  # as a value, like the two distances to the ends of its range
+        ("below", "f8"),
+        ("above", "f8"),
+    ],
+    align=True,
+)
+
+
+@kernel(_nrt=False, forceinline=True)
+def noise(feature: Any) -> float:
+    """The largest usual miss of the forecast at this hour."""
+    edges = feature.depth.edges
+    return (
+        max(edges[ALONE, BELOW, CHANGE], edges[ALONE, ABOVE, CHANGE]) / feature.running.change_gain
+    )
 
 
 @kernel(_nrt=False)
-def _reach(feature: Any, view: int, side: int, threshold: float) -> float:
-    harmless = feature.sensor.harmless_fall if side else feature.sensor.harmless_rise
-    return harmless + distance_at(feature.directions[view].sides[side], threshold)
+def assess(features: Array, directions: Array, threshold: float, outlying: bool) -> int:
+    """If the sensors that are in no excursion are `outlying`, returns the one to blame, else -1."""
+    leader, leading = -1, 0.0
+    for j in range(len(features)):
+        feature, free = features[j], not features[j].excursion.active
+        blame, running = feature.blame, feature.running
+        blame.score = blame.alone_score = blame.sudden_score = 0.0
+        blame.worst_view, blame.relative = CHANGE, False
+        kind, view, gain, blame.expected = ALONE, CHANGE, running.change_gain, running.expected
+        if not free or (outlying and feature.depth.worst > 0):
+            _find_worst_view(feature)
+            if blame.worst_view not in (JITTER, ROUGHNESS):
+                kind, view = GIVEN if blame.relative else ALONE, blame.worst_view
+                gain = gain if view in (CHANGE, RUN) else 1.0
+                gain = running.swing_gain if view in (SWING, LONG_SWING) else gain
+                blame.expected = _expected(feature, kind, view, gain)
+            if free and blame.score > leading:
+                leader, leading = j, blame.score
+        blame.below = reach(feature.depth.edges[kind], view, BELOW, threshold) / gain
+        blame.above = reach(feature.depth.edges[kind], view, ABOVE, threshold) / gain
+    if leader >= 0 and features[leader].blame.relative:
+        return _likeliest(features, directions, leader)
+    return leader
 
 
 @kernel(_nrt=False)
-def explain(shared: Any, features: Array, episode: int, out: Array) -> None:
-    """Fill one row for each feature. Features of other incidents than `episode` have no share."""
-    threshold, total = shared.budget.threshold, 0.0
-    for j in range(len(features)):
-        feature, sensor, levels = features[j], features[j].sensor, features[j].levels
-        drift = feature.directions[DRIFT]
-        view, expected = CHANGE, levels.level + levels.swing + levels.lag
-        # Where the level says little, as between a pump's stops and starts, similar rows say more.
-        side = 1 if expected < levels.similar else 0
-        apart = abs(expected - levels.similar) > _reach(feature, NEIGHBOURS, side, threshold)
-        outlyingness = max(feature.outlyingness, part_in_relation(shared, feature))
-        related = outlyingness > max(feature.change, drift.outlyingness, 1.0)
-        if drift.outlyingness > max(feature.change, 1.0):
-            expected = drift.centre + levels.swing
-        elif feature.change <= 1 and (apart or related or expected != expected):
-            view, expected = NEIGHBOURS, levels.similar
-        expected = sensor.origin + (expected if levels.rows else np.nan)
-        if sensor.angle:
-            expected %= 360
-        low = expected - _reach(feature, view, 1, threshold)
-        high = expected + _reach(feature, view, 0, threshold)
-        out[j, EXPECTED] = sensor.base + sensor.gain * expected
-        out[j, LOW] = sensor.base + sensor.gain * low if low > -np.inf else np.nan
-        out[j, HIGH] = sensor.base + sensor.gain * high if high < np.inf else np.nan
-        weight = 1e-12 + outlyingness**4
-        if feature.incident and feature.incident != episode:
-            weight = 0.0
-        judged = sensor.value == sensor.value and out[j, EXPECTED] == out[j, EXPECTED]
-        out[j, SHARE] = weight if judged else np.nan
-        total += weight if judged else 0.0
-    for j in range(len(features)):
-        out[j, SHARE] /= total
+def _find_worst_view(feature: Any) -> None:
+    blame, scores, highest = feature.blame, feature.depth.scores, 1.0
+    creeping = feature.excursion.active and feature.excursion.gradual
+    blame.score = combined(scores)
+    for view in range(VIEWS):
+        alone, given = np.float64(scores[ALONE, view]), np.float64(scores[GIVEN, view])
+        claim, blame.alone_score = max(alone, given), max(blame.alone_score, alone)
+        if view in (CHANGE, PLAIN_CHANGE):
+            blame.sudden_score = max(blame.sudden_score, claim)
+        elif view == SIMILAR and blame.sudden_score > 2:
+            claim /= 2  # The nearest remembered value is a poor expectation after a jump.
+        if claim > highest and (view in (LEVEL, VALUE, LONG_SWING) or not creeping):
+            highest, blame.worst_view, blame.relative = claim, view, given > 2 * alone
+
+
+@kernel(_nrt=False)
+def _likeliest(features: Array, directions: Array, leader: int) -> int:
+    """Of the sensors whose correction would mend a broken relation, the one that needs least."""
+    view, likeliest, least = features[leader].blame.worst_view, leader, np.inf
+    first, stop = block_of(leader, len(features), directions.shape[1])
+    broken = features[leader].depth.deviations[GIVEN, view]
+    for j in range(first, stop):
+        feature = features[j]
+        correction = feature.depth.deviations[GIVEN, view]
+        mended = directions[leader, j - first, view] * correction / broken if j != leader else 1.0
+        size = abs(correction) / feature.forecast.spread / max(feature.blame.alone_score, 1.0)
+        suspect = feature.blame.score > 1 and not feature.excursion.active
+        if suspect and mended > 2 / 3 and size < least:
+            likeliest, least = j, size
+    return likeliest
+
+
+@kernel(_nrt=False)
+def _expected(feature: Any, kind: int, view: int, gain: float) -> float:
+    running, deviations, value = feature.running, feature.depth.deviations, feature.sensor.value
+    by_the_others = (deviations[ALONE, view] - deviations[kind, view]) / gain
+    if view == SIMILAR:
+        return value - running.unlike + by_the_others
+    if view == VALUE or (view == LEVEL and kind == GIVEN):
+        return value - deviations[kind, view]
+    if view == LEVEL:
+        return running.next[MEDIUM] + running.next[CYCLE_MEDIUM] - deviations[kind, view]
+    if view in (SWING, LONG_SWING):
+        level = running.averages[LONGEST] + feature.forecast.swing_centre
+        return level + running.cycle + by_the_others
+    return running.expected + by_the_others
+
+
+@kernel(_nrt=False)
+def explain(feature: Any, reading: float, expected: float, out: Any) -> None:
+    """Write the sensor's range in the unit of its readings, within what it could have read."""
+    sensor, blame = feature.sensor, feature.blame
+    miss = sensor.value - expected
+    if sensor.counter:
+        expected = reading - sensor.gain * min(miss, sensor.value + sensor.origin)
+    elif sensor.angle:
+        expected = (expected + sensor.origin) % 360
+    elif feature.forecast.slope:
+        expected += sensor.origin
+    else:
+        expected = min(max(expected + sensor.origin, sensor.lowest), sensor.highest)
+    least = 0.0 if sensor.lowest >= 0 and not sensor.angle else -np.inf
+    judged = 1.0 if miss == miss and blame.above < np.inf and not sensor.context else np.nan
+    expected, tolerance = max(expected, least), min(sensor.harmless_rise, sensor.harmless_fall)
+    out[LOW] = max(expected - sensor.gain * max(blame.below, tolerance), least) * judged
+    out[EXPECTED] = expected * judged
+    out[HIGH] = (expected + sensor.gain * max(blame.above, tolerance)) * judged

@@ -1,29 +1,47 @@
 """The way of each row through the stages."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from streamdepth.jit.binding import Pinned, unpin
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.series.kernels import budget
-from streamdepth.series.kernels.blame import explain
-from streamdepth.series.kernels.clock import DAY, tick
-from streamdepth.series.kernels.cycles import follow_clock
-from streamdepth.series.kernels.incidents import NEW_NORMAL, track
-from streamdepth.series.kernels.learning import learn
-from streamdepth.series.kernels.levels import follow_levels
-from streamdepth.series.kernels.sensors import read
-from streamdepth.series.kernels.views import CHANGE, DRIFT, assess
+from streamdepth.series.kernels import (
+    averages,
+    blame,
+    cycles,
+    depth,
+    explaining,
+    incidents,
+    learning,
+    refresh,
+    sensors,
+    similar,
+    threshold,
+)
+from streamdepth.series.kernels.clock import EARLIEST, LATEST, tick
+from streamdepth.series.kernels.excuses import MAINTENANCE
+from streamdepth.series.kernels.views import HOURS, is_beyond_window, strangeness
+from streamdepth.series.tuning import (
+    BUDGET_ROWS,
+    BUDGET_SECONDS,
+    DAY,
+    GROSS_WIDTHS,
+    MEMORY_ROWS,
+    MEMORY_SECONDS,
+    SPENT_SHARE,
+    STRETCH_ROWS,
+    WARM_UP_ROWS,
+)
 
-WATCH, HEALTHY, PEEK = range(3)  # PEEK scores, and spoils its copy of the state
-SHORTEST_WARM_UP, LONGEST_WARM_UP = 100, 288  # rows; between them, a day
-_DAYS_REMEMBERED = 10
+# SCORE_ONLY changes SHARED and FEATURE, so pass copies of those.
+WATCH, HEALTHY, SCORE_ONLY = range(3)
 
 
 @kernel(_nrt=False)
 def advance(
-    state: Array,
-    features: Array,
+    model: Pinned,
     rows: Array,
     local_times: Array,
     utc_offsets: Array,
@@ -31,75 +49,147 @@ def advance(
     explained: Array,
     first: int,
     mode: int,
-    explain_all: bool,
-) -> tuple[int, int, int, bool]:
-    """Take rows from `first` on, until one needs Python's attention.
+) -> tuple[int, bool, bool]:
+    """Take rows from `first` on, until one needs Python, or an annotation begins or ends.
 
-    Either array of times may be empty. Returns the rows taken, the anomalies among them, the
-    values that they lack, and whether the last one needs attention.
+    Either array of times may be empty. Returns the rows taken, whether any of them is more than
+    plainly normal, and whether the last one needs Python's attention.
     """
-    shared = state[0]
-    clock, anomalies, blanks = shared.clock, 0, 0
-    shared.attention = False
+    state, features, archives, memories, directions = unpin(model)
+    shared, archive, notable = state[0], archives[0], False
+    shared.healthy = mode == HEALTHY
+    shared.learning = mode == HEALTHY or (mode == WATCH and shared.rule.learning != 0)
     for row in range(first, len(rows)):
         local = local_times[row] if len(local_times) else np.nan
-        tick(clock, local, utc_offsets[row] if len(utc_offsets) else np.nan)
-        follow_clock(shared.phase, clock)
-        present = 0
-        for j in range(len(features)):
-            shared.attention |= read(
-                features[j].sensor, rows[row, j], clock, shared.rule, mode != HEALTHY
-            )
-            present += rows[row, j] == rows[row, j]
-        blanks += len(features) - present
-        decisions[row].outlyingness, decisions[row].episode = np.nan, 0
+        utc_offset = utc_offsets[row] if len(utc_offsets) else np.nan
+        if not _calendar_holds(shared, local, utc_offset):
+            return row - first, notable, False
+        decision = decisions[row]
+        decision.outlyingness, decision.episode, decision.adapted = np.nan, 0, False
+        tick(shared.clock, local, utc_offset)
+        if not shared.threshold.height:
+            _apply_budget(shared, archive, len(features))
+        present = _read(shared, features, rows[row])
+        hour = int((shared.clock.local + shared.phase.offset) / 3600 % HOURS) * shared.clock.timed
         if present:
-            anomalies += _judge(shared, features, decisions[row], explained[row], mode, explain_all)
+            _look(shared, features, memories, hour)
+            score = depth.measure(shared.depth, features, directions)
+            _decide(shared, archive, features, memories, directions, score, decision)
+        notable |= explaining.explain_row(
+            shared, features, rows[row], explained[row], present > 0, decision
+        )
+        if mode == SCORE_ONLY:
+            break
+        explaining.keep_recent(
+            shared, archive, memories, rows[row], explained[row], decision.episode
+        )
+        if present:
+            learning.follow_row(shared, archive, features, memories, hour)
+            if shared.learning:
+                learning.learn_row(shared, archive, features, memories, hour)
+                enough = WARM_UP_ROWS[0] if shared.healthy else shared.warm_up
+                shared.warm |= shared.learned >= enough
         shared.rows += 1
+        if shared.schedule.jobs_left:
+            refresh.do_job(shared, archive.window, features, memories, directions)
         if shared.attention:
-            return row + 1 - first, anomalies, blanks, True
-    return len(rows) - first, anomalies, blanks, False
+            shared.attention = False
+            return row + 1 - first, True, True
+    return len(rows) - first, notable, False
 
 
 @kernel(_nrt=False)
-def _judge(
-    shared: Any, features: Array, decision: Any, explained: Array, mode: int, explain_all: bool
-) -> bool:
-    rule, clock, incidents = shared.rule, shared.clock, shared.incidents
-    rows_a_day = DAY / clock.pace if clock.timed else 0.0
-    allowed = max(rule.budget_rows, rule.budget_seconds / clock.pace)
-    if not allowed:
-        allowed = max(budget.DEFAULT_ROWS, rows_a_day)
-    budget.note_spending(shared.budget, len(features), incidents.episodes, allowed)
-    if not shared.budget.threshold:
-        budget.set_threshold(shared.budget, allowed)
-    outlyingness, episode = assess(shared, features), 0
-    threshold = shared.budget.threshold
+def _calendar_holds(shared: Any, local: float, utc_offset: float) -> bool:
+    start, end, offset = shared.calendar[0], shared.calendar[1], shared.calendar[2]
+    if start == -np.inf and end == np.inf:
+        return True
+    same_offset = offset == utc_offset or (offset != offset and utc_offset != utc_offset)
+    if not EARLIEST < local < LATEST:
+        local = shared.clock.local if shared.clock.timed else shared.rows
+    return same_offset and start <= local < end
+
+
+@kernel(_nrt=False)
+def _apply_budget(shared: Any, archive: Any, count: int) -> None:
+    """Turn the durations into rows at the present pace, and set the threshold."""
+    rule, clock = shared.rule, shared.clock
+    rows_a_second = 1 / clock.pace if clock.timed else 0.0
+    default = max(BUDGET_ROWS, BUDGET_SECONDS * rows_a_second)
+    allowed = max(rule.budget_rows, rule.budget_seconds / clock.pace) or default
+    rule.memory_rows = max(MEMORY_ROWS, MEMORY_SECONDS * rows_a_second)
+    # Dead sensors have their share of the budget. While that is overspent, runs must be longer.
+    rule.spent = max(rule.spent - (1 - SPENT_SHARE) * STRETCH_ROWS / allowed, 0.0)
+    rule.patience = math.sqrt(max(allowed / default, 1.0)) * 2.0 ** max(rule.spent - 1, 0.0)
+    shared.warm_up = min(max(DAY * rows_a_second, WARM_UP_ROWS[0]), WARM_UP_ROWS[1])
     if shared.warm:
-        place = track(shared, features, outlyingness) if mode == WATCH else -1
-        episode = incidents.open[place].episode if place >= 0 else 0
-        decision.outlyingness, decision.threshold = outlyingness, threshold
-        decision.p_value, decision.episode = budget.p_value(shared.budget, outlyingness), episode
-        decision.adapted = place >= 0 and incidents.open[place].closed == NEW_NORMAL
-        if episode or explain_all:
-            explain(shared, features, episode, explained)
+        limits, strictness = shared.threshold, allowed / default
+        threshold.set_height(limits, archive.peaks, allowed, strictness, shared.learned, count)
+
+
+@kernel(_nrt=False)
+def _read(shared: Any, features: Array, readings: Array) -> int:
+    """Returns the number of readings."""
+    present, died, watching = 0, False, shared.warm and not shared.healthy
     for j in range(len(features)):
+        sensor = features[j].sensor
+        if features[j].annotated == MAINTENANCE:
+            sensors.rest(sensor)
+        else:
+            changed = sensors.read(
+                sensor, readings[j], shared.clock, shared.rule, shared.rows, watching
+            )
+            shared.attention |= changed
+            died |= changed and sensor.fault in (sensors.STUCK, sensors.MISSING)
+            present += readings[j] == readings[j]
+    shared.rule.spent += died * shared.learning
+    return present
+
+
+@kernel(_nrt=False)
+def _look(shared: Any, features: Array, memories: Array, hour: int) -> None:
+    """Take each sensor's views."""
+    clock = shared.clock
+    similar.measure_distances(features, memories, shared.distances)
+    for j in range(len(features)):
+        feature, memory = features[j], memories[j]
+        cycle = cycles.swing(
+            feature.cycles, memory.cycles, clock.local, shared.phase.offset, clock.step
+        )
+        own = feature.cycles[0]
+        if clock.resumed and own.used and not own.follows_calendar:  # Its phase must be found anew.
+            depth.wait(feature.depth, 0, 4 * own.period / clock.pace)
+        if cycle and is_beyond_window(feature.forecast, cycle):
+            depth.wait(feature.depth, 2 * STRETCH_ROWS, 0)
+        if feature.sensor.value == feature.sensor.value and not feature.excursion.active:
+            averages.bridge_gap(
+                feature.running, feature.forecast, feature.sensor, cycle, blame.noise(feature)
+            )
+        unlike = similar.unlike(feature, memory.window, shared.distances)
+        averages.look(feature.running, feature.forecast, feature.sensor.value, cycle, unlike, hour)
+
+
+@kernel(_nrt=False)
+def _decide(
+    shared: Any,
+    archive: Any,
+    features: Array,
+    memories: Array,
+    directions: Array,
+    score: float,
+    decision: Any,
+) -> None:
+    limits, gross, score = shared.threshold, False, score if shared.warm else 0.0
+    for j in range(len(features) if score > limits.gross else 0):
         feature = features[j]
-        if feature.learnable:
-            follow_levels(feature, feature.directions[CHANGE], feature.directions[DRIFT])
-    if mode == HEALTHY or (mode == WATCH and rule.learning):
-        if shared.warm:
-            budget.count(shared.budget, outlyingness, incidents.count > 0, allowed)
-        memory = _DAYS_REMEMBERED * max(budget.DEFAULT_ROWS, rows_a_day)
-        learn(shared, features, memory, mode == HEALTHY)
-        for j in range(len(features)):
-            feature = features[j]
-            feature.unjudged_rows -= feature.unjudged_rows > 0 and feature.learnable
-            # A level takes this long to fall as far behind a ramp as it will stay.
-            if feature.levels.lag and shared.learned < LONGEST_WARM_UP:
-                feature.unjudged_rows = max(feature.unjudged_rows, 1)
-        shared.warm_up = min(max(rows_a_day, SHORTEST_WARM_UP), LONGEST_WARM_UP)
-        enough = SHORTEST_WARM_UP if mode == HEALTHY else shared.warm_up
-        if not shared.warm and shared.learned >= enough:
-            shared.warm, shared.budget.threshold = True, 0.0
-    return episode > 0
+        strange = strangeness(feature.forecast, feature.sensor.value - feature.running.cycle)
+        gross |= feature.depth.worst > limits.gross and strange > GROSS_WIDTHS
+    threshold.choose(limits, gross)
+    outlyingness = incidents.track(shared, archive, features, memories, directions, score)
+    if not shared.warm:
+        return
+    decision.outlyingness, decision.threshold = outlyingness, limits.present
+    decision.p_value = threshold.p_value(archive.peaks, outlyingness)
+    decision.episode = shared.incidents.episode
+    if shared.learning:
+        chargeable, normal = shared.incidents.chargeable, not shared.incidents.paging
+        threshold.count(limits, archive.peaks, chargeable, normal, shared.clock.local)

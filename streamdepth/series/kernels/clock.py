@@ -10,11 +10,9 @@ import numpy as np
 
 from streamdepth.jit.compiler import kernel
 
-DAY = 86_400.0
 EARLIEST, LATEST = -6.2e10, 2.5e11  # about what a datetime can hold
 _FIRST_MOVES, _STEPS_KEPT = 3, 15
 _GAP, _JUMP = 5, 100  # in steps
-_SUMMER_TIME = 3600.0
 
 CLOCK = np.dtype(
     [
@@ -23,8 +21,6 @@ CLOCK = np.dtype(
         ("accepted", "f8"),  # the latest accepted time, in UTC if its offset is known
         ("accepted_local", "f8"),
         ("pending", "f8"),  # a time that jumped, or NaN
-        ("last_jump", "f8"),  # a long one, which a later one may undo
-        ("last_reset", "f8"),  # its `reset_by`
         ("untimed", "i8"),  # rows without a time since the accepted one
         ("elapsed", "f8"),  # seconds watched, without jumps
         ("step", "f8"),  # the median move forward
@@ -41,14 +37,14 @@ CLOCK = np.dtype(
         ("utc_offset", "f8"),
         ("trusted", "i8"),
         ("resumed", "i8"),  # whether a jump was just accepted
-        ("reset_by", "f8"),  # seconds by which the clock may just have been reset
+        ("leap", "f8"),  # the steps from the row before, forward or back
     ]
 )
 
 
 @kernel(_nrt=False)
 def tick(clock: Any, local: float, utc_offset: float) -> None:
-    clock.trusted, clock.resumed, clock.reset_by = True, False, 0.0
+    clock.trusted, clock.resumed, clock.leap = True, False, 1.0
     if not EARLIEST < local < LATEST:
         clock.unreadable += clock.timed != 0 or local == local
         clock.untimed += 1
@@ -56,6 +52,8 @@ def tick(clock: Any, local: float, utc_offset: float) -> None:
         clock.elapsed += clock.pace
         return
     instant = local - utc_offset if utc_offset == utc_offset else local
+    if clock.moves >= _FIRST_MOVES:
+        clock.leap = max(abs(local - clock.local) / clock.step, 1.0)
     clock.local, clock.utc_offset = local, utc_offset
     move, since_jump = instant - clock.accepted, instant - clock.pending
     longest = clock.step * (_JUMP + clock.untimed) if clock.moves >= _FIRST_MOVES else np.inf
@@ -66,20 +64,11 @@ def tick(clock: Any, local: float, utc_offset: float) -> None:
     elif 0 <= move <= longest and not (move == 0 and since_jump > 0):
         clock.strays += clock.pending == clock.pending
         _move(clock, move)
-        ahead = local - clock.accepted_local - clock.step
-        if clock.step < _SUMMER_TIME and abs(abs(ahead) - _SUMMER_TIME) < clock.step / 2:
-            clock.reset_by = ahead
     elif since_jump > 0 and (since_jump <= longest or clock.pending > clock.accepted):
         jump = clock.pending - clock.accepted
         clock.gaps += jump > 0
         clock.steps_back += jump < 0
         clock.resumed = jump < 0 or jump > longest
-        if jump < 0 or abs(jump - clock.step - _SUMMER_TIME) < clock.step / 2:
-            clock.reset_by = jump - clock.step
-        if abs(jump) > longest:
-            undone = abs(jump + clock.last_jump) <= longest
-            clock.reset_by = -clock.last_reset if undone else clock.reset_by
-            clock.last_jump, clock.last_reset = 0.0 if undone else jump, clock.reset_by
         _move(clock, since_jump)
     else:
         clock.strays += clock.pending == clock.pending

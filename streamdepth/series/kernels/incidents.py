@@ -1,152 +1,161 @@
-"""Deviations: when one opens, which features belong to it, and how it closes."""
+"""Which sensors begin an excursion, which excursions page, and which of those share an incident."""
 
 from typing import Any
 
 import numpy as np
 
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.series.kernels import tails
-from streamdepth.series.kernels.budget import QUIET_ROWS
-from streamdepth.series.kernels.cycles import CYCLES
-from streamdepth.series.kernels.neighbours import REMEMBERED, release
-from streamdepth.series.kernels.sensors import OFF_SCALE
-from streamdepth.series.kernels.views import CHANGE, CLEARLY, DRIFT
+from streamdepth.series.kernels import blame, excursions, excuses, precedents
+from streamdepth.series.kernels.excursions import RECOVERED
+from streamdepth.series.kernels.excuses import FAULT, NORMAL
+from streamdepth.series.kernels.views import JITTER, LEVEL, ROUGHNESS
+from streamdepth.series.tuning import GROWTH_ROWS, HOLD_SHARE, SECOND_FAULT
 
-AT_ONCE = 4
-RECOVERED, NEW_NORMAL = 1, 2
-RELEARNING_ROWS = 100  # in which a feature is not judged
-_HOLDING = 1.5  # the outlyingness of a feature that keeps its incident open
-_GROWING_ROWS = 32  # after these, a fault in another feature is another incident
-
-INCIDENT = np.dtype(
+MEMBER = np.dtype(
     [
-        ("episode", "i8"),  # 0 for a free place
-        ("closed", "i8"),  # the reason, until the event has been made
-        ("start_row", "i8"),
-        ("start_time", "f8"),
-        ("opened_at", "f8"),  # the clock's `elapsed`
-        ("rows", "i8"),
-        ("quiet_rows", "i8"),
-        ("peak", "f8"),  # the greatest outlyingness of one of its features
-    ]
+        ("episode", "i8"),  # the open incident that the sensor has had a part in, or 0
+        ("paging", "?"),  # whether its present excursion is such a part
+        ("outcome", "i1"),  # how its last part ended
+        ("gradual", "?"),
+        ("restless", "?"),  # whether its variation is at fault, more than its level
+        ("opened_row", "i8"),  # of the incident, and the clock's `elapsed` then
+        ("opened_at", "f8"),
+        ("peak", "f8"),  # its highest score, in thresholds
+        ("worst_miss", "f8"),  # and these four of the row with that miss
+        ("worst_reading", "f8"),
+        ("worst_expected", "f8"),
+        ("worst_value", "f8"),
+        ("worst_gain", "f8"),
+        ("last_row", "i8"),  # that was abnormal, and its local time
+        ("last_time", "f8"),
+    ],
+    align=True,
 )
 INCIDENTS = np.dtype(
     [
-        ("episodes", "i8"),
-        ("count", "i8"),
-        ("rising_rows", "i8"),  # since the outlyingness was last ordinary
-        ("rising_since", "f8"),
-        ("open", INCIDENT, AT_ONCE),  # the oldest first
+        ("episodes", "i8"),  # the highest number used
+        ("newest", "i8"),  # the latest deviation, its age in rows, and `elapsed` at its opening
+        ("newest_rows", "i8"),
+        ("newest_since", "f8"),
+        # Of the present row:
+        ("episode", "i8"),
+        ("paging", "i8"),  # sensors in excursions that page
+        ("chargeable", "f8"),  # the score that counts against the budget
     ]
 )
 
 
 @kernel(_nrt=False)
-def track(shared: Any, features: Array, outlyingness: float) -> int:
-    """Open, extend and close incidents. Returns the one in which this row is abnormal, or -1."""
-    incidents, rule, abnormal_in = shared.incidents, shared.rule, -1
-    outlying = outlyingness > shared.budget.threshold
-    if not incidents.rising_rows:
-        incidents.rising_since = shared.clock.local
-    rising = outlyingness > min(shared.budget.threshold, 1.0)
-    incidents.rising_rows = incidents.rising_rows + 1 if rising else 0
-    if outlying:
-        _enlist(shared, features)
-    for place in range(incidents.count):
-        incident = incidents.open[place]
-        worst, heard = 0.0, False
-        for j in range(len(features)):
-            if features[j].incident == incident.episode:
-                worst = max(worst, features[j].outlyingness)
-                heard |= not features[j].sensor.blanks or features[j].sensor.fault != 0
-        # It holds as long as one of its features is well out, so that it does not flicker.
-        if worst > _HOLDING or (outlying and (incidents.count == 1 or not incident.rows)):
-            incident.quiet_rows, abnormal_in = 0, place
-            incident.peak = max(incident.peak, worst)
-        else:
-            incident.quiet_rows += heard
-        incident.rows += 1
-        lasted = shared.clock.elapsed - incident.opened_at
-        settled = incident.rows > rule.settle_rows or lasted >= rule.settle_seconds
-        if incident.quiet_rows >= QUIET_ROWS:
-            _close(shared, features, incident, _outcome(features, incident.episode, rule))
-        elif settled and abnormal_in == place and rule.learning:
-            _close(shared, features, incident, NEW_NORMAL)
-    return abnormal_in
-
-
-@kernel(_nrt=False)
-def _outcome(features: Array, episode: int, rule: Any) -> int:
-    """An incident has gone quiet. Did its features come back, or did their level follow them?"""
+def track(
+    shared: Any, archive: Any, features: Array, memories: Array, directions: Array, score: float
+) -> float:
+    """Begin, follow and end excursions, given the other sensors' score. Returns the row's."""
+    incidents, threshold, active = shared.incidents, shared.threshold.present, 0
+    leader = blame.assess(features, directions, threshold, score > threshold)
     for j in range(len(features)):
-        levels = features[j].levels
-        moved = levels.level - levels.before
-        far = tails.outlyingness(features[j].directions[CHANGE], moved) > 1
-        followed = far and moved / levels.onset > 0.5
-        if features[j].incident == episode and followed and rule.learning:
-            return NEW_NORMAL
-    return RECOVERED
-
-
-@kernel(_nrt=False)
-def _enlist(shared: Any, features: Array) -> None:
-    """Give each outlying feature an incident."""
-    incidents, another, worst = shared.incidents, False, 0.0
-    newest = incidents.open[max(incidents.count - 1, 0)]
-    for j in range(len(features)):
-        worst = max(worst, features[j].outlyingness)
-        another |= not features[j].incident and features[j].change > 2 * CLEARLY
-    another &= 0 < incidents.count < AT_ONCE and newest.rows > _GROWING_ROWS
-    if another or not incidents.count:
-        newest = incidents.open[incidents.count]
-        incidents.count += 1
-        newest.episode = incidents.episodes = incidents.episodes + 1
-        newest.start_row = shared.rows - (0 if another else incidents.rising_rows - 1)
-        newest.start_time = shared.clock.local if another else incidents.rising_since
-        newest.opened_at, newest.peak = shared.clock.elapsed, 0.0
-        newest.closed = newest.rows = newest.quiet_rows = 0
-        shared.attention = True
-    for j in range(len(features) if newest.rows <= _GROWING_ROWS else 0):
         feature = features[j]
-        # One fault confuses the search for similar rows, so a second is known by its change.
-        own = feature.outlyingness if incidents.count == 1 else feature.change
-        if not feature.incident and own >= min(worst, CLEARLY):
-            feature.incident = newest.episode
-            levels = feature.levels
-            levels.onset = feature.directions[CHANGE].signal
-            levels.variance_before = feature.sensor.variance
-            levels.reached = levels.level + (
-                levels.onset if abs(levels.onset) < OFF_SCALE / 2 else 0
-            )
+        plainly = min(feature.blame.score, feature.blame.alone_score) > HOLD_SHARE * threshold
+        began = not feature.excursion.active and (j == leader or plainly)
+        if began:
+            excursions.begin(feature, shared.rows, shared.clock, threshold)
+        if feature.excursion.active:
+            excursions.measure(feature, threshold, began, _may_settle(shared.rule, feature))
+            active += 1
+        else:
+            excursions.stay_calm(feature, shared.rows, shared.clock.local)
+            excuses.stay_calm(feature)
+    incidents.episode, incidents.paging, incidents.chargeable = 0, 0, score
+    incidents.newest_rows += 1
+    precedents.count_row(shared.spell, active > 0, shared.clock.local)
+    return max(score, _follow(shared, archive, features, memories)) if active else score
 
 
 @kernel(_nrt=False)
-def _close(shared: Any, features: Array, incident: Any, reason: int) -> None:
-    incident.closed, shared.attention = reason, True
-    shared.budget.new_normals += reason == NEW_NORMAL
-    if shared.incidents.count == 1:
-        release(shared.neighbours, shared.rows)
+def _follow(shared: Any, archive: Any, features: Array, memories: Array) -> float:
+    """Returns the highest score among the sensors in excursions."""
+    incidents, threshold, worst = shared.incidents, shared.threshold.present, 0.0
+    precedents.compare(archive.precedents, features, memories)
+    status, newest_open, begun, paged = precedents.FREE, False, False, False
     for j in range(len(features)):
-        if features[j].incident == incident.episode:
-            features[j].incident = 0
-            if reason == NEW_NORMAL and not incident.quiet_rows:
-                _accept(features[j])
+        newest_open |= features[j].member.paging and features[j].member.episode == incidents.newest
+    for j in range(len(features)):
+        feature = features[j]
+        excursion, member = feature.excursion, feature.member
+        if not excursion.active:
+            continue
+        if excursion.abnormal and feature.annotated in (NORMAL, FAULT):
+            feature.excuses.verdict = feature.annotated
+        if _pages_anew(shared, feature, memories[j]):
+            _enlist(shared, feature, newest_open, feature.blame.score > SECOND_FAULT * threshold)
+            newest_open = True
+        verdict = feature.excuses.verdict
+        vouched = verdict == NORMAL or (shared.healthy and verdict != FAULT)
+        if excursion.abnormal and (member.paging or vouched):
+            status = max(status, precedents.HARMLESS if vouched else precedents.UNJUDGED)
+            incidents.episode = max(incidents.episode, member.episode * member.paging)
+        incidents.paging += member.paging
+        begun, paged = begun or excursion.began, paged or (excursion.began and member.paging)
+        worst = max(worst, feature.blame.score)
+        repaired = not member.paging and excuses.is_repaired(feature)
+        excursions.advance(
+            feature, shared.rule, shared.clock, repaired, _may_settle(shared.rule, feature)
+        )
+        if excursion.ending:
+            excuses.remember_ending(feature, shared.rule.memory_rows)
+    incidents.chargeable *= paged or not begun
+    if status and shared.learning:
+        precedents.record(archive.precedents, shared, features, memories, status)
+    return worst
+
+
+@kernel(_nrt=False, forceinline=True)
+def _may_settle(rule: Any, feature: Any) -> bool:
+    return rule.learning != 0 and rule.settle_rows < np.inf and feature.excuses.verdict != FAULT
 
 
 @kernel(_nrt=False)
-def _accept(feature: Any) -> None:
-    """Make the present level the feature's normal one, and learn it afresh."""
-    sensor, shift = feature.sensor, feature.levels.reached - feature.levels.level
-    if abs(sensor.value) < OFF_SCALE:
-        sensor.mean += shift
-        sensor.variance = feature.levels.variance_before  # The step is no part of its spread.
-        for index in range(CYCLES):
-            cycle = feature.cycles[index]
-            cycle.level_with = cycle.level_without = feature.levels.reached
-        # Three in four remembered rows move with it: with fewer, similar rows lie further off
-        # than the edge allows. The others keep the old level as a mode.
-        for slot in range(REMEMBERED):
-            feature.remembered[slot] += shift if slot % 4 else 0.0
-    feature.levels.rows = feature.levels.drift_rows = 0
-    feature.unjudged_rows, feature.learnable = RELEARNING_ROWS, False
-    tails.restart(feature.directions[DRIFT], RELEARNING_ROWS)
+def _pages_anew(shared: Any, feature: Any, memory: Any) -> bool:
+    excursion, threshold = feature.excursion, shared.threshold.present
+    if feature.member.paging:
+        return excursion.jumped
+    excused = excuses.has_excuse(shared, feature, memory, threshold)
+    outlying = excursion.abnormal and (excursion.began or feature.blame.score > threshold)
+    return outlying and not (excused or shared.healthy or not shared.rule.pages)
+
+
+@kernel(_nrt=False)
+def _enlist(shared: Any, feature: Any, newest_open: bool, strong: bool) -> None:
+    """Join the newest incident while that is growing, or if this is too weak to stand alone."""
+    incidents, member, excursion = shared.incidents, feature.member, feature.excursion
+    if excursion.jumped or not member.episode:
+        growing = incidents.newest_rows <= GROWTH_ROWS
+        if not (newest_open and (growing or not (strong or excursion.jumped))):
+            incidents.newest = incidents.episodes = incidents.episodes + 1
+            incidents.newest_rows, incidents.newest_since = 0, shared.clock.elapsed
+            shared.attention = True
+        member.episode, member.peak, member.worst_miss = incidents.newest, 0.0, -1.0
+        member.restless = feature.blame.worst_view in (JITTER, ROUGHNESS)
+        member.restless &= not excursion.displaced
+        member.opened_row = shared.rows - incidents.newest_rows
+        member.opened_at = incidents.newest_since
+    member.paging, member.outcome = True, RECOVERED
+    excursions.join(excursion, shared, member.opened_row, member.opened_at)
+    feature.excuses.routine = feature.excuses.repairing = False
+
+
+@kernel(_nrt=False)
+def keep_account(shared: Any, feature: Any, reading: float, expected: float) -> None:
+    """Note the worst and the last abnormal row of a sensor that pages, and how its part ends."""
+    member, excursion = feature.member, feature.excursion
+    if excursion.abnormal:
+        miss = abs(feature.sensor.value - excursion.expected)
+        latest_of_trend = excursion.gradual and feature.blame.worst_view == LEVEL
+        if miss > member.worst_miss or latest_of_trend:
+            member.worst_miss, member.worst_value = miss, feature.sensor.value
+            member.worst_reading, member.worst_expected = reading, expected
+            member.worst_gain = feature.sensor.gain
+        member.peak = max(member.peak, feature.blame.score / shared.threshold.present)
+        member.last_row, member.last_time = shared.rows, shared.clock.local
+    member.gradual = excursion.gradual
+    if excursion.ending:
+        member.paging, member.outcome, shared.attention = False, excursion.ending, True

@@ -1,84 +1,128 @@
-"""What each stage learns from a row, once it has been judged."""
+"""What a judged row does to the averages, the window, the cycles and the reference."""
 
 from typing import Any
 
+import numpy as np
+
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.series.kernels import tails
-from streamdepth.series.kernels.cycles import DAY_SLOTS, HISTORY, add_to_history, learn_cycles
-from streamdepth.series.kernels.incidents import RELEARNING_ROWS
-from streamdepth.series.kernels.neighbours import DELAY, REMEMBERED, remember
-from streamdepth.series.kernels.sensors import learn_value
-from streamdepth.series.kernels.views import (
-    NEIGHBOURS,
-    NEIGHBOURS_MEAN,
-    VALUE,
-    VIEWS,
-    restart_cycle_views,
+from streamdepth.series.kernels import (
+    averages,
+    cycles,
+    depth,
+    excursions,
+    refresh,
+    summer_time,
+    window,
 )
+from streamdepth.series.kernels.excursions import RECOVERED, SETTLED
+from streamdepth.series.kernels.excuses import FAULT, MAINTENANCE
+from streamdepth.series.kernels.sensors import OFF_SCALE
+from streamdepth.series.kernels.state import HISTORY_BINS
+from streamdepth.series.kernels.views import LEVEL, LONGEST, MEDIUM, SHORT
+from streamdepth.series.kernels.window import BARRED, BROKEN, CLEAN, CONVINCING, ONSET
+from streamdepth.series.tuning import SPANS, STRETCH_ROWS
 
-_FLOOR = 0.1  # of a feature's spread
-_JOINT_FLOOR = 0.5  # standard deviations
-_SETTLED_JOINT_ROWS = 500
+_WEIGH_EVERY = 4  # rows between two looks at whether the process has moved by an hour
 
 
 @kernel(_nrt=False)
-def learn(shared: Any, features: Array, memory: float, healthy: bool) -> None:
-    """`memory` is in rows. Rows known to be `healthy` are learned whole, and age nothing."""
-    relearning = False
+def follow_row(shared: Any, archive: Any, features: Array, memories: Array, hour: int) -> None:
+    clock = shared.clock
+    weighing = clock.timed and shared.learning and shared.learned % _WEIGH_EVERY == 0
     for j in range(len(features)):
-        feature = features[j]
-        add_to_history(feature.history, feature.sensor, shared.phase)
-        if feature.learnable:
-            _learn_feature(feature, shared)
-            relearning |= feature.unjudged_rows > 0
-    shared.phase.binned += 1
-    shared.attention |= shared.phase.binned == HISTORY * shared.phase.bin_rows
-    for view in range(VIEWS):
-        tails.learn_signal(shared.joint[view], _JOINT_FLOOR)
+        feature, memory = features[j], memories[j]
+        value, running, forecast = feature.sensor.value, feature.running, feature.forecast
+        if shared.learning:
+            window.write(memory.window, shared.cursor, value, running, _mark(feature))
+            believed = averages.bounded(running, forecast, feature.sensor, value)
+            usual = running.averages[SHORT] + running.cycle
+            memory.history[shared.binned // shared.bin_rows] += (
+                believed if value == value else usual
+            )
+        averages.end_row(running)
+        if value == value:
+            depth.count_down(feature.depth)
+            if weighing and summer_time.follow_calendar(feature.cycles):
+                swing = value - running.averages[LONGEST] - forecast.swing_centre
+                unit = forecast.spread + forecast.floor
+                summer_time.weigh_shifts(
+                    shared.phase, feature.cycles, memory.cycles, swing, unit, clock
+                )
+            if feature.excursion.displaced:
+                averages.coast(running, forecast)
+            else:
+                averages.follow(running, forecast, feature.sensor, hour)
+            if shared.learning and feature.annotated != FAULT:
+                _learn_cycles(shared, feature, memory)
+        if feature.excursion.ending:
+            _end_excursion(shared, archive, feature, memory)
+    if weighing:
+        summer_time.follow_hour_shift(shared.phase, _WEIGH_EVERY * clock.pace)
 
+
+@kernel(_nrt=False, forceinline=True)
+def _mark(feature: Any) -> int:
+    """What is out of range or out of place is kept from the reference, but no change of mode."""
+    excursion, blame = feature.excursion, feature.blame
+    if feature.annotated in (FAULT, MAINTENANCE):
+        return BARRED
+    if not excursion.abnormal:
+        return BROKEN if feature.running.broken else CLEAN
+    if feature.excuses.verdict == FAULT:
+        return BARRED
+    only_moved = excursion.began or (blame.worst_view < LEVEL and not blame.relative)
+    if feature.excuses.routine or (excursion.familiar and only_moved):
+        return CLEAN
+    return ONSET if excursion.began else BARRED
+
+
+@kernel(_nrt=False)
+def _learn_cycles(shared: Any, feature: Any, memory: Any) -> None:
+    clock, offset, excursion = shared.clock, shared.phase.offset, feature.excursion
+    abnormal_for = clock.elapsed - excursion.since + clock.pace if excursion.active else 0.0
+    changed, lost, adopted = cycles.learn(
+        feature.cycles, memory.cycles, feature.sensor.value, clock, offset, abnormal_for
+    )
+    if changed:
+        now = cycles.swing(feature.cycles, memory.cycles, clock.local, offset, clock.step)
+        averages.change_cycle(feature.running, now - feature.running.cycle)
+        excursions.change_cycle(excursion, now - feature.running.cycle)
+    if lost:
+        depth.wait(feature.depth, 0, 3 * feature.cycles[0].period / clock.pace)
+    if adopted:
+        window.outdate(memory.window, shared.cursor, clock.elapsed + adopted)
+
+
+@kernel(_nrt=False)
+def _end_excursion(shared: Any, archive: Any, feature: Any, memory: Any) -> None:
+    excursion, cursor, index = feature.excursion, shared.cursor, archive.window
+    if excursion.ending != RECOVERED and abs(excursion.shift) < OFF_SCALE / 2:
+        followed = not excursion.displaced and excursion.rows >= SPANS[MEDIUM]
+        level = np.nan if followed else excursion.held + excursion.shift
+        averages.accept(feature.running, feature.forecast, level)
+    if excursion.ending == SETTLED or (excursion.ending != RECOVERED and excursion.outlying):
+        depth.wait(feature.depth, CONVINCING * STRETCH_ROWS + refresh.JOBS + 2, 0)
+        window.accept(memory.window, index, cursor, excursion.rows, shared.rule.memory_rows)
+        window.publish(memory.window, index, cursor, False)
+    if shared.learning and (excursion.ending == SETTLED or feature.member.episode):
+        refresh.start(shared.schedule, cursor.serial)
+    excursions.finish(excursion)
+
+
+@kernel(_nrt=False)
+def learn_row(shared: Any, archive: Any, features: Array, memories: Array, hour: int) -> None:
+    cursor, index = shared.cursor, archive.window
     shared.learned += 1
-    shared.age += not healthy
-    chance = REMEMBERED / (shared.learned if healthy else min(shared.learned, memory / 2))
-    if relearning or (healthy and shared.worst > 1):
-        chance = max(chance, 1.0 if healthy else 0.5)
-    abnormal = shared.incidents.count > 0
-    remember(shared.neighbours, features, shared.rows, chance, shared.rule.seed, abnormal)
-    if shared.learned % tails.BLOCK == 0:
+    shared.binned += 1
+    shared.attention |= shared.binned == HISTORY_BINS * shared.bin_rows
+    if shared.depth.upheaval > 10:  # The context is new, so whatever follows is normal.
+        window.favour_next(cursor)
+    if window.end_row(index, cursor, shared.clock.local, hour):
+        due = (
+            refresh.is_due(shared.schedule, cursor.serial + 1) or cursor.favoured % CONVINCING == 1
+        )
+        window.end_stretch(index, cursor, memories, shared.rule.memory_rows, shared.rule.seed)
         for j in range(len(features)):
-            _end_block(features[j], healthy, shared.age, memory)
-        declared = healthy and shared.learned > _SETTLED_JOINT_ROWS
-        for view in range(VIEWS):
-            tails.end_block(shared.joint[view], abnormal, declared, shared.age, memory)
-            tails.place_edges(shared.joint[view], _JOINT_FLOOR, 0.0, 0.0)
-
-
-@kernel(_nrt=False)
-def _learn_feature(feature: Any, shared: Any) -> None:
-    sensor, abnormal_for = feature.sensor, 0.0
-    for place in range(shared.incidents.count):
-        incident = shared.incidents.open[place]
-        if incident.episode == feature.incident:
-            abnormal_for = shared.clock.elapsed - incident.opened_at + shared.clock.step
-    learn_value(sensor, not feature.incident)
-    # Just after a new normal, the remembered rows are still those of the old one.
-    if feature.unjudged_rows < RELEARNING_ROWS - 2 * DELAY:
-        for view in range(VIEWS):
-            tails.learn_signal(feature.directions[view], _FLOOR * sensor.spread)
-    switched = learn_cycles(feature.cycles, sensor, shared.phase, shared.clock, abnormal_for)
-    if switched and not feature.incident:  # A restart would take the fault for the level.
-        restart_cycle_views(feature, DAY_SLOTS)
-
-
-@kernel(_nrt=False)
-def _end_block(feature: Any, healthy: bool, age: int, memory: float) -> None:
-    sensor, directions = feature.sensor, feature.directions
-    floor = max(_FLOOR * sensor.spread, sensor.resolution / 2, sensor.jitter / 2)
-    floor = floor if sensor.resolution else sensor.spread
-    for view in range(VIEWS):
-        # A row may be very like the remembered ones, but the next is still free to jitter.
-        jitters = 2 * (view == NEIGHBOURS) + (view == NEIGHBOURS_MEAN)
-        # Healthy rows that are new among the remembered ones are remembered instead.
-        declared = healthy and not jitters
-        tails.end_block(directions[view], feature.incident > 0, declared, age, memory)
-        tails.place_edges(directions[view], floor, jitters * sensor.jitter, 0.5)
-    sensor.extent = max(directions[VALUE].sides[0].edge, directions[VALUE].sides[1].edge)
+            window.publish(memories[j].window, index, cursor, features[j].excursion.active)
+        if due:
+            refresh.start(shared.schedule, cursor.serial)

@@ -1,60 +1,105 @@
-"""The records that hold a series model: one that all features share, and one for each feature."""
+"""The records that hold a series model. Each stage has its own part, and writes to no other.
+
+`SHARED` and `FEATURE` are small, and change with every row. `ARCHIVE` and `MEMORY` are large, and
+change only when a row is learned.
+"""
 
 import numpy as np
 
-from streamdepth.series.kernels.budget import BUDGET
+from streamdepth.jit.lanes import LANES
+from streamdepth.series.kernels import precedents, threshold, window
+from streamdepth.series.kernels.averages import RUNNING
+from streamdepth.series.kernels.blame import BLAME
 from streamdepth.series.kernels.clock import CLOCK
-from streamdepth.series.kernels.cycles import CYCLE, CYCLES, HISTORY, PHASE
-from streamdepth.series.kernels.incidents import INCIDENTS
-from streamdepth.series.kernels.levels import LEVELS
-from streamdepth.series.kernels.neighbours import NEIGHBOURS, REMEMBERED
+from streamdepth.series.kernels.cycles import CYCLE, CYCLES, TABLES
+from streamdepth.series.kernels.depth import DEPTH, JOINT_DEPTH
+from streamdepth.series.kernels.excursions import EXCURSION
+from streamdepth.series.kernels.excuses import EXCUSES
+from streamdepth.series.kernels.incidents import INCIDENTS, MEMBER
+from streamdepth.series.kernels.refresh import SCHEDULE
 from streamdepth.series.kernels.sensors import SENSOR
-from streamdepth.series.kernels.tails import DIRECTION
-from streamdepth.series.kernels.views import VIEWS
+from streamdepth.series.kernels.similar import CANDIDATE_LANES
+from streamdepth.series.kernels.summer_time import PHASE
+from streamdepth.series.kernels.views import FORECAST
+
+HISTORY_BINS = 512  # in which a sensor's own period is looked for
+RECENT_ROWS = 144
 
 RULE = np.dtype(
     [
-        ("budget_rows", "f8"),  # one false incident in the longer of these two
+        ("budget_rows", "f8"),  # one false incident in the longer of these two; 0 for the default
         ("budget_seconds", "f8"),
-        ("settle_rows", "f8"),  # a new normal after the shorter of these two
+        ("settle_rows", "f8"),  # a new normal after the longer of these two
         ("settle_seconds", "f8"),
         ("learning", "i8"),
         ("seed", "i8"),
-        ("weights", "f8", VIEWS),  # of each view of a single feature, and of all together
-        ("joint_weights", "f8", VIEWS),
+        ("pages", "i8"),  # whether deviations are among the kinds of incident to open
+        # From those and the pace of the rows:
+        ("memory_rows", "f8"),
+        ("spent", "f8"),  # incidents of dead sensors, less what the budget has allowed since
+        ("patience", "f8"),  # how many times longer than by default a dead sensor is waited for
     ]
 )
 SHARED = np.dtype(
     [
         ("rows", "i8"),  # seen, blank ones too
         ("learned", "i8"),
-        ("age", "i8"),  # rows learned while watching, by which peaks grow old
         ("warm_up", "i8"),  # rows, as far as the step is known
-        ("warm", "i8"),
-        ("attention", "i8"),  # whether Python has something to do before the next row
-        ("worst", "f8"),  # the greatest outlyingness of one feature of the present row
+        ("warm", "?"),
+        ("healthy", "?"),  # whether the present rows are known to be
+        ("learning", "?"),  # whether they are learned
+        ("attention", "?"),  # whether Python has something to do before the next row
+        ("binned", "i8"),  # rows in the history, which is searched for periods when full
+        ("bin_rows", "i8"),
+        # Annotations say the same of all local times between these two, at this UTC offset.
+        ("calendar", "f8", 3),
         ("rule", RULE),
         ("clock", CLOCK),
         ("phase", PHASE),
+        ("cursor", window.CURSOR),
+        ("schedule", SCHEDULE),
+        ("depth", JOINT_DEPTH),
+        ("threshold", threshold.THRESHOLD),
         ("incidents", INCIDENTS),
-        ("joint", DIRECTION, VIEWS),
-        ("budget", BUDGET),
-        ("neighbours", NEIGHBOURS),
-    ]
+        ("spell", precedents.SPELL),
+        ("distances", "f4", (CANDIDATE_LANES, LANES)),
+    ],
+    align=True,
 )
 FEATURE = np.dtype(
     [
-        ("incident", "i8"),  # the open deviation that it belongs to, or 0
-        ("unjudged_rows", "i8"),  # to learn before it is judged
-        # Of the present row:
-        ("learnable", "i8"),
-        ("change", "f8"),  # the outlyingness in the view of change alone
-        ("outlyingness", "f8"),
+        ("annotated", "i8"),  # what annotations say of the present row
         ("sensor", SENSOR),
-        ("levels", LEVELS),
-        ("directions", DIRECTION, VIEWS),
         ("cycles", CYCLE, CYCLES),
-        ("remembered", "f4", REMEMBERED),
-        ("history", "f4", HISTORY),
-    ]
+        ("running", RUNNING),
+        ("forecast", FORECAST),
+        ("depth", DEPTH),
+        ("blame", BLAME),
+        ("excursion", EXCURSION),
+        ("excuses", EXCUSES),
+        ("precedented", "i8"),  # whether the like of its present row was once declared normal
+        ("member", MEMBER),
+    ],
+    align=True,
+)
+ARCHIVE = np.dtype(
+    [
+        ("window", window.INDEX),
+        ("peaks", threshold.HISTORY),
+        ("precedents", precedents.INDEX),
+        ("recent_times", "f8", RECENT_ROWS),
+        ("recent_episodes", "i4", RECENT_ROWS),
+    ],
+    align=True,
+)
+MEMORY = np.dtype(
+    [
+        ("window", window.WINDOW),
+        ("cycles", *TABLES),
+        ("history", "f4", HISTORY_BINS),
+        ("precedents", precedents.READINGS),
+        ("recent_readings", "f4", RECENT_ROWS),
+        ("recent_bands", "u2", (RECENT_ROWS, 3)),  # from the reading, packed
+    ],
+    align=True,
 )

@@ -1,205 +1,151 @@
-"""The views of a row, and its outlyingness.
+"""The views of a sensor: what is left of its value once something expected is taken away.
 
-A view is a residual of each feature. Each feature's residual is one direction. The length of all
-the standardised residuals together, as in Mahalanobis depth, is one more, and shows breadth. A row
-is outlying by its worst feature and its breadth together, since real incidents have both.
+The formulas take a number for a new row, or sixteen stretches of the window at once for a refresh.
+So a row is compared with the past in exactly the terms in which the past was measured.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
-from streamdepth.jit.compiler import Array, kernel
-from streamdepth.series.kernels import tails
-from streamdepth.series.kernels.cycles import expected_swing
-from streamdepth.series.kernels.levels import LEVEL_ROWS, MEAN_ROWS
-from streamdepth.series.kernels.neighbours import add_distances, find_nearest, similar_value
-from streamdepth.series.kernels.sensors import OFF_SCALE, wrapped
+from streamdepth.jit.compiler import kernel
+from streamdepth.jit.elementwise import at_least, at_most, known_or, magnitude, square_root
+from streamdepth.series.tuning import JITTER_ROWS, MEAN_MISS_ROWS, SPANS
 
-CHANGE = 0  # from the recent level and the cycles
-RAW_CHANGE_MEAN = 1  # from the recent level alone, over the last few rows
-NEIGHBOURS = 2  # from the most similar rows
-NEIGHBOURS_MEAN = 3
-DRIFT = 4  # the recent level itself, for a feature that has been steady
-VALUE = 5  # never judged; its edges say how far the feature ranges
-VIEWS = 6
-# What each view counts for: of one feature, and of all together.
-WEIGHTS = (1.0, 0.0, 1.0, 0.75, 0.55, 0.0)
-JOINT_WEIGHTS = (1.0, 1.15, 0.0, 1.0, 0.0, 0.0)
+CHANGE = 0  # the miss of the forecast, over its usual size at this hour
+PLAIN_CHANGE = 1  # the same at any hour
+RUN = 2  # the mean of the last few misses
+SWING = 3  # the last few values against the long-term level and the cycles
+LONG_SWING = 4  # the same for more of them
+LEVEL = 5  # the recent values themselves
+SIMILAR = 6  # against the most similar rows of the window
+JITTER = 7  # the mean change from row to row
+ROUGHNESS = 8  # the same by square roots, which a few jumps hardly move, against the hour's
+VALUE = 9  # the value itself
+VIEWS = 10
 
-CLEARLY = 2.0  # a feature's outlyingness from which it is surely at fault
-FARTHEST = 1e18  # scores exactly 1
-_STEADY_ROWS = 1000
-_FEWEST_LEVEL_ROWS, _FEWEST_JOINT_ROWS = 8, 32
-_STEADY = 0.4  # the most that a steady level varies, over the noise
-_SEVERAL = 0.88  # several features have more chances to be outlying than one
-_MOST_STRETCH = 0.5  # of the similar rows' distance from the mean
-_TOGETHER = 1.5  # features' worth of that distance, from which they move together
-_NARROWEST = 0.5  # the breadth that one feature has alone
+# The running averages. The first five are of the value without its cycles.
+LATEST, SHORT, MEDIUM, LONG, LONGEST = range(5)
+CYCLE_LATEST, CYCLE_MEDIUM, MEAN_MISS, MEAN_JUMP, MEAN_ROOT, MEAN_UNLIKE = range(5, 11)
+AVERAGES = 11
+TERMS = 6
+HOURS = 24
 
-
-@kernel(_nrt=False, forceinline=True)
-def _recent_mean(latest: Any, which: int, residual: float) -> float:
-    if not abs(residual) < OFF_SCALE / 2:
-        return residual
-    total = residual
-    for at in range(MEAN_ROWS - 1):
-        total += latest[which, at]
-        latest[which, at] = latest[which, at + 1] if at < MEAN_ROWS - 2 else residual
-    # A row that is ordinary in itself is not blamed for those before it.
-    return min(max(total / MEAN_ROWS, -2 * abs(residual)), 2 * abs(residual))
-
-
-@kernel(_nrt=False, forceinline=True)
-def _measure(feature: Any, view: int, signal: float, rule: Any) -> float:
-    direction, sensor = feature.directions[view], feature.sensor
-    direction.signal, direction.outlyingness = signal, 0.0
-    if rule.weights[view] and not feature.unjudged_rows:
-        excess = tails.excess(direction, sensor.harmless_rise, sensor.harmless_fall)
-        direction.outlyingness = rule.weights[view] * tails.outlyingness(direction, excess)
-    return direction.outlyingness
+FORECAST = np.dtype(
+    [
+        ("weights", "f8", TERMS),
+        ("intercept", "f8"),
+        ("cycle_reach", "f8"),  # the largest move of the cycles that the weights were fitted to
+        ("slope", "f8"),  # per row, of a steady ramp, or 0
+        ("swing_centre", "f8"),  # by how much the long-term level trails the values
+        ("low", "f8"),  # the range that several stretches have reached
+        ("high", "f8"),
+        ("plain_low", "f8"),  # the same without the cycles
+        ("plain_high", "f8"),
+        ("wandering", "f8"),  # from 0 for a sensor that is steady but for noise, towards 1
+        ("spread", "f8"),  # of the values
+        ("noise", "f8"),  # the usual change from row to row
+        ("floor", "f8"),  # the least change that means anything
+        # The mean size of CHANGE, and of SWING, over that hour's; and the hour's mean ROUGHNESS.
+        ("by_hour", "f4", (3, HOURS)),
+        ("stretches", "i8"),  # that it rests on
+    ],
+    align=True,
+)
 
 
 @kernel(_nrt=False, forceinline=True)
-def _view_changes(feature: Any, shared: Any) -> None:
-    sensor, levels, rule = feature.sensor, feature.levels, shared.rule
-    levels.swing = expected_swing(feature.cycles, sensor, levels.level, shared.phase, shared.clock)
-    if shared.clock.resumed and not feature.incident:
-        levels.rows = 0
-    value = sensor.value if levels.rows >= _FEWEST_LEVEL_ROWS else np.nan
-    change = wrapped(sensor, value - levels.swing - levels.level)
-    raw_change = wrapped(sensor, value - levels.raw_level)
-    feature.change = _measure(feature, CHANGE, change, rule)
-    feature.directions[RAW_CHANGE_MEAN].signal = _recent_mean(levels.latest, 0, raw_change)
-    if abs(sensor.value) >= OFF_SCALE and not feature.unjudged_rows:
-        feature.change = FARTHEST
-
-    # A reading far out on its harmless side is treated as absent: it must not become the level.
-    direction = feature.directions[CHANGE]
-    slack = sensor.harmless_rise if change > direction.centre else sensor.harmless_fall
-    harmless = slack == np.inf and tails.outlyingness(direction, change - direction.centre) > 1
-    feature.learnable = abs(sensor.value) < OFF_SCALE and not harmless
-
-    _view_drift(feature, rule)
-    feature.directions[VALUE].signal = sensor.value
-
-
-@kernel(_nrt=False, forceinline=True)
-def _view_drift(feature: Any, rule: Any) -> None:
-    """A level that has always stayed well within the noise must not leave it, however slowly."""
-    sensor, levels, drift = feature.sensor, feature.levels, feature.directions[DRIFT]
-    ready = levels.drift_rows >= LEVEL_ROWS and feature.learnable
-    drift.signal = levels.drift if ready else np.nan
-    noise = (
-        math.sqrt(feature.directions[CHANGE].variance) + sensor.spread / 10 + sensor.resolution / 2
+def terms(averages: Any, cycle: Any) -> Any:
+    """What the forecast of the next change is made of."""
+    latest = averages[LATEST]
+    return (
+        averages[SHORT] - latest,
+        averages[MEDIUM] - latest,
+        averages[LONG] - latest,
+        averages[LONGEST] - latest,
+        cycle - averages[CYCLE_LATEST],
+        cycle - averages[CYCLE_MEDIUM],
     )
-    excess = tails.excess(drift, sensor.harmless_rise, sensor.harmless_fall)
-    distance = abs(excess) / max(noise, drift.sides[np.uintp(excess < 0)].healthy_edge)
-    if distance < 1:
-        levels.steady = drift.rows >= _STEADY_ROWS and drift.variance < (_STEADY * noise) ** 2
-    judged = levels.steady and not feature.unjudged_rows
-    drift.outlyingness = rule.weights[DRIFT] * distance if judged else 0.0
 
 
 @kernel(_nrt=False, forceinline=True)
-def _is_compared(feature: Any, ordinary: int) -> bool:
-    """Whether it counts among similar rows. On a ramp, no row of the past is similar."""
-    looks_right = feature.change < CLEARLY or not ordinary
-    return feature.learnable and looks_right and not feature.levels.lag
-
-
-@kernel(_nrt=False)
-def _view_similar(neighbours: Any, features: Array, ordinary: int) -> float:
-    """Set each feature's value in the similar rows, and return how far to stretch those outward.
-
-    Sensors that follow one load lie along a line, with few remembered rows at its ends. A row
-    further along it breaks no relation, and is left to the other views.
-    """
-    along = square = most = 0.0
-    for j in range(len(features)):
-        feature, sensor = features[j], features[j].sensor
-        similar = similar_value(neighbours, feature.remembered, sensor.value)
-        feature.levels.similar = np.nan if feature.levels.lag else similar
-        if _is_compared(feature, ordinary):
-            outward = (similar - sensor.mean) / sensor.spread
-            along += outward * (sensor.value - similar) / sensor.spread
-            square += outward * outward
-            most = max(most, outward * outward)
-    together = square > _TOGETHER * most
-    return min(max(along / square, 0.0), _MOST_STRETCH) if together else 0.0
-
-
-@kernel(_nrt=False)
-def assess(shared: Any, features: Array) -> float:
-    """The row's outlyingness. Each feature is left with its own."""
-    rule, neighbours, ordinary = shared.rule, shared.neighbours, 0
-    for j in range(len(features)):
-        _view_changes(features[j], shared)
-        ordinary += features[j].learnable and features[j].change < CLEARLY
-    # Similar rows are found by the features that look right, so that the others take the blame.
-    for j in range(len(features)):
-        if _is_compared(features[j], ordinary):
-            add_distances(neighbours, features[j].remembered, features[j].sensor)
-    find_nearest(neighbours, shared.rows)
-    stretch = _view_similar(neighbours, features, ordinary)
-    worst, drift = 0.0, 0.0
-    for j in range(len(features)):
-        feature, levels = features[j], features[j].levels
-        levels.similar += stretch * (levels.similar - feature.sensor.mean)
-        compared = _is_compared(feature, ordinary)
-        residual = feature.sensor.value - levels.similar if compared else np.nan
-        own = max(
-            feature.change,
-            _measure(feature, NEIGHBOURS, residual, rule),
-            _measure(feature, NEIGHBOURS_MEAN, _recent_mean(levels.latest, 1, residual), rule),
-        )
-        worst, drift = max(worst, own), max(drift, feature.directions[DRIFT].outlyingness)
-        feature.outlyingness = min(max(own, feature.directions[DRIFT].outlyingness), FARTHEST)
-    shared.worst = min(worst, FARTHEST)
-    if len(features) > 1 and worst < FARTHEST:
-        worst = _SEVERAL * math.sqrt(worst) * max(_breadth(shared, features), _NARROWEST)
-    return min(max(worst, drift), FARTHEST)
+def _fitted(forecast: Any, move: Any) -> Any:
+    """The weights may cancel the noise of a profile, but not a job that the window has missed."""
+    return at_most(at_least(move, -forecast.cycle_reach), forecast.cycle_reach)
 
 
 @kernel(_nrt=False, forceinline=True)
-def _joint_square(feature: Any, view: int) -> float:
-    """A feature's squared standardised residual, limited so that the length shows breadth."""
-    direction, sensor = feature.directions[view], feature.sensor
-    if feature.unjudged_rows or direction.rows < _FEWEST_JOINT_ROWS:
-        return 0.0
-    excess = tails.excess(direction, sensor.harmless_rise, sensor.harmless_fall)
-    widest = 5.0 if view == CHANGE else 10.0
-    return min(excess * excess / (direction.variance + (0.001 * sensor.spread) ** 2), widest**2)
+def expect(forecast: Any, averages: Any, cycle: Any) -> Any:
+    """The next value without its cycles."""
+    each, weights = terms(averages, cycle), forecast.weights
+    change = each[0] * weights[0] + each[1] * weights[1] + each[2] * weights[2]
+    change = change + each[3] * weights[3] + _fitted(forecast, each[4]) * weights[4]
+    change = change + _fitted(forecast, each[5]) * weights[5]
+    return averages[LATEST] + change + forecast.intercept
 
 
-@kernel(_nrt=False)
-def _breadth(shared: Any, features: Array) -> float:
-    worst = 0.0
-    for view in range(VIEWS):
-        joint, weight = shared.joint[view], shared.rule.joint_weights[view]
-        square = 0.0
-        for j in range(len(features) if weight else 0):
-            square += _joint_square(features[j], view)
-        joint.signal = math.sqrt(square) if square else np.nan
-        joint.outlyingness = weight * tails.outlyingness(joint, tails.excess(joint, 0.0, np.inf))
-        worst = max(worst, joint.outlyingness)
-    return worst
+@kernel(_nrt=False, forceinline=True)
+def _towards(average: Any, value: Any, rate: float) -> Any:
+    return known_or(average + (value - average) * rate, average)
 
 
-@kernel(_nrt=False)
-def part_in_relation(shared: Any, feature: Any) -> float:
-    """The feature's part of the joint distance from similar rows, which no one alone may show."""
-    joint = shared.joint[NEIGHBOURS_MEAN]
-    if not joint.outlyingness > 1:
-        return 0.0
-    square = _joint_square(feature, NEIGHBOURS_MEAN)
-    return joint.outlyingness * math.sqrt(square) / joint.signal
+@kernel(_nrt=False, forceinline=True)
+def follow(averages: Any, value: Any, cycle: Any, miss: Any, unlike: Any, haste: float) -> Any:
+    """The averages after one more value; unchanged by a NaN. `haste` is 1 / the values so far."""
+    plain, cycle = value - cycle, cycle + (value - value)
+    jump = magnitude(plain - averages[LATEST])
+    root = square_root(magnitude(value - averages[LATEST] - averages[CYCLE_LATEST]))
+    return (
+        known_or(plain, averages[LATEST]),
+        _towards(averages[SHORT], plain, at_least(haste, 1 / SPANS[SHORT])),
+        _towards(averages[MEDIUM], plain, at_least(haste, 1 / SPANS[MEDIUM])),
+        _towards(averages[LONG], plain, at_least(haste, 1 / SPANS[LONG])),
+        _towards(averages[LONGEST], plain, at_least(haste, 1 / SPANS[LONGEST])),
+        known_or(cycle, averages[CYCLE_LATEST]),
+        _towards(averages[CYCLE_MEDIUM], cycle, at_least(haste, 1 / SPANS[MEDIUM])),
+        _towards(averages[MEAN_MISS], miss, 1 / MEAN_MISS_ROWS),
+        _towards(averages[MEAN_JUMP], jump, at_least(haste, 1 / JITTER_ROWS)),
+        _towards(averages[MEAN_ROOT], root, at_least(haste, 1 / SPANS[MEDIUM])),
+        _towards(averages[MEAN_UNLIKE], unlike + (value - value), 1 / MEAN_MISS_ROWS),
+    )
 
 
-@kernel(_nrt=False)
-def restart_cycle_views(feature: Any, rows_needed: int) -> None:
-    """Residuals from before a cycle was known must not set the edge."""
-    feature.levels.rows = feature.levels.drift_rows = 0
-    for view in (CHANGE, DRIFT):
-        tails.restart(feature.directions[view], rows_needed)
+@kernel(_nrt=False, forceinline=True)
+def signals(
+    forecast: Any, after: Any, miss: Any, change_gain: Any, swing_gain: Any, usual_root: Any
+) -> Any:
+    """Each view, in the sensor's unit, from the averages after a value and the miss of that."""
+    usual = after[LONGEST] + forecast.swing_centre
+    return (
+        miss * change_gain,
+        miss,
+        after[MEAN_MISS],
+        (after[SHORT] + (SPANS[SHORT] - 1) * forecast.slope - usual) * swing_gain,
+        (after[MEDIUM] + (SPANS[MEDIUM] - 1) * forecast.slope - usual) * swing_gain,
+        after[MEDIUM] + after[CYCLE_MEDIUM],
+        after[MEAN_UNLIKE],
+        after[MEAN_JUMP],
+        after[MEAN_ROOT] - usual_root,
+        after[LATEST] + after[CYCLE_LATEST],
+    )
+
+
+@kernel(_nrt=False, forceinline=True)
+def is_beyond_window(forecast: Any, cycle: float) -> bool:
+    """Whether the cycles lead to a level that the window has missed, such as a short job's."""
+    usual = (forecast.plain_low + forecast.plain_high) / 2 + cycle
+    margin = (forecast.high - forecast.low) / 2
+    return usual > forecast.high + margin or usual < forecast.low - margin
+
+
+@kernel(_nrt=False, forceinline=True)
+def strangeness(forecast: Any, plain: float) -> float:
+    """How far a value without its cycles lies outside its usual range, in widths of that."""
+    beyond = max(forecast.plain_low - plain, plain - forecast.plain_high)
+    return beyond / (forecast.plain_high - forecast.plain_low + forecast.floor)
+
+
+@kernel(_nrt=False, forceinline=True)
+def is_about_level(view: int) -> bool:
+    """Whether a view is of where the value lies, whatever came before it."""
+    return view in (LEVEL, SIMILAR, VALUE)

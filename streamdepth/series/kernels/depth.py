@@ -1,0 +1,159 @@
+"""A row's outlyingness: how far out it lies along the directions in which it lies furthest.
+
+All views are measured at once, one in each lane. Taking the mean of a few directions, and not the
+single worst, lets a fault that shows in several ways count for more than a chance peak in one.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from streamdepth.jit.compiler import Array, kernel
+from streamdepth.jit.elementwise import at_least, at_most, known_or, magnitude, square_root
+from streamdepth.jit.lanes import LANES, largest, load, multiply_add, spread, store
+from streamdepth.series.kernels import edges
+from streamdepth.series.kernels.edges import ABOVE, BELOW, CENTRE, EDGE_TABLE
+from streamdepth.series.kernels.views import LEVEL, PLAIN_CHANGE, SIMILAR, VIEWS
+
+ALONE, GIVEN, JOINT = range(3)
+BLOCK = 48  # sensors that are compared with each other
+WIDEST_PART = 3.0  # edges that one sensor can count for in the joint length
+FARTHEST = 1e18  # scores exactly 1
+
+DEPTH = np.dtype(
+    [
+        ("edges", "f4", (2, *EDGE_TABLE)),  # alone, and given the others
+        ("caution", "f8"),  # its scores are divided by this
+        ("slow_wait", "i8"),  # rows in which the views from LEVEL on are out of date
+        ("fast_wait", "i8"),  # and the other views
+        # Of the present row, by view:
+        ("deviations", "f4", (2, LANES)),
+        ("scores", "f4", (2, LANES)),
+        ("evidence", "f4", LANES),  # the deviation as the other sensors may use it
+        ("doubt", "f4", LANES),  # how wrong that may be
+        ("worst", "f8"),  # the highest of the scores
+    ],
+    align=True,
+)
+JOINT_DEPTH = np.dtype(
+    [
+        ("joint_edges", "f4", EDGE_TABLE),
+        ("weights", "f4", (3, LANES)),  # of each kind of direction in each view
+        ("masks", "f4", (4, LANES)),  # the views that count, by `slow_wait` and `fast_wait`
+        ("upheaval", "f8"),  # how unusually the context has lately behaved
+        ("scores", "f4", (3, LANES)),  # the present row's highest
+    ],
+    align=True,
+)
+
+
+def view_masks() -> Array:
+    slow, views = np.arange(LANES) >= LEVEL, np.arange(LANES) < VIEWS
+    return np.where([views, ~slow, views & slow, slow & ~slow], 1.0, np.nan)
+
+
+@kernel(_nrt=False, forceinline=True)
+def block_of(sensor: int, sensors: int, width: int) -> tuple[int, int]:
+    first = sensor // width * width
+    return first, min(first + width, sensors)
+
+
+@kernel(_nrt=False)
+def measure(joint: Any, features: Array, directions: Array) -> float:
+    """Score each sensor. Returns the outlyingness of those that are not in an excursion already."""
+    zero = spread(np.float32(0))
+    context, squares, doubtful = zero, zero, False
+    for j in range(len(features)):
+        feature = features[j]
+        depth, table = feature.depth, feature.depth.edges[ALONE]
+        mask = load(joint.masks, (depth.slow_wait > 0) + 2 * (depth.fast_wait > 0))
+        deviation = (load(feature.running.signals, 0) - load(table, CENTRE)) * mask
+        store(depth.deviations, ALONE, deviation)
+        store(depth.scores, ALONE, edges.outlyingness(table, deviation, magnitude(deviation)))
+        # A sensor that is absent or at fault says nothing about the others.
+        evidence = deviation * (np.nan if feature.excursion.active else 1.0)
+        usual = at_most(at_least(load(table, BELOW), load(table, ABOVE)), 1e30)
+        store(depth.evidence, 0, known_or(evidence, 0.0))
+        store(depth.doubt, 0, known_or(evidence * 0.0, usual))
+        doubtful |= feature.excursion.active or depth.slow_wait + depth.fast_wait > 0
+        doubtful |= feature.sensor.value != feature.sensor.value
+        if feature.sensor.context:
+            context = at_least(load(depth.scores, ALONE), context)
+        else:
+            size = edges.in_edges(evidence, load(table, BELOW), load(table, ABOVE))
+            size = at_most(known_or(size, 0.0), WIDEST_PART)
+            squares = multiply_add(size, size, squares)
+    discount = 1.0 / _excuse(joint, context)
+    alone = given = zero
+    for j in range(len(features)):
+        depth = features[j].depth
+        counts = discount * ((not features[j].sensor.context) / depth.caution)
+        own_alone = load(depth.scores, ALONE) * load(joint.weights, ALONE) * counts
+        own_given = _given(features, directions, j, doubtful) * load(joint.weights, GIVEN) * counts
+        own_alone, own_given = _finite(own_alone), _finite(own_given)
+        store(depth.scores, ALONE, own_alone)
+        store(depth.scores, GIVEN, own_given)
+        depth.worst = largest(at_least(own_alone, own_given))
+        if not features[j].excursion.active:
+            alone, given = at_least(own_alone, alone), at_least(own_given, given)
+    length = square_root(squares) - load(joint.joint_edges, CENTRE)
+    together = edges.outlyingness(joint.joint_edges, length, at_least(length, 0.0))
+    store(joint.scores, ALONE, alone)
+    store(joint.scores, GIVEN, given)
+    store(joint.scores, JOINT, _finite(together * load(joint.weights, JOINT) * discount))
+    return combined(joint.scores)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _finite(scores: Any) -> Any:
+    return at_most(known_or(scores, 0.0), FARTHEST)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _given(features: Array, directions: Array, j: int, doubtful: bool) -> Any:
+    depth, direction = features[j].depth, directions[j]
+    first, stop = block_of(j, len(features), directions.shape[1])
+    deviation = load(depth.deviations, ALONE) - load(depth.edges[GIVEN], CENTRE)
+    for other in range(first, stop):
+        factor = load(direction, other - first)
+        deviation = multiply_add(factor, load(features[other].depth.evidence, 0), deviation)
+    size = magnitude(deviation)
+    for other in range(first, stop if doubtful else first):
+        doubt = load(features[other].depth.doubt, 0)
+        size = size - magnitude(load(direction, other - first)) * doubt
+    store(depth.deviations, GIVEN, deviation)
+    return edges.outlyingness(depth.edges[GIVEN], deviation, size)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _excuse(joint: Any, context: Any) -> Any:
+    """In each view, the others may be as unusual as the context is, and lag behind its jumps."""
+    store(joint.scores, ALONE, context)
+    sudden = min(max(joint.scores[ALONE, PLAIN_CHANGE], joint.scores[ALONE, SIMILAR]), 100.0)
+    joint.upheaval = max(sudden, 0.9 * joint.upheaval)
+    return at_least(context, max(joint.upheaval, 1.0))
+
+
+@kernel(_nrt=False)
+def combined(scores: Any) -> float:
+    """The mean of the four highest."""
+    a = b = c = d = np.float32(0)
+    for kind in range(len(scores)):
+        for view in range(VIEWS):
+            score = scores[kind, view]
+            a, score = max(a, score), min(a, score)
+            b, score = max(b, score), min(b, score)
+            c, d = max(c, score), max(d, min(c, score))
+    return (np.float64(a) + b + c + d) / 4
+
+
+@kernel(_nrt=False, forceinline=True)
+def wait(depth: Any, slow_rows: float, fast_rows: float) -> None:
+    """Leave views out for some rows, until the window has caught up with a change."""
+    depth.slow_wait = max(depth.slow_wait, int(slow_rows))
+    depth.fast_wait = max(depth.fast_wait, int(fast_rows))
+
+
+@kernel(_nrt=False, forceinline=True)
+def count_down(depth: Any) -> None:
+    depth.slow_wait, depth.fast_wait = max(depth.slow_wait - 1, 0), max(depth.fast_wait - 1, 0)

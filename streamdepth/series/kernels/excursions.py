@@ -1,0 +1,209 @@
+"""A sensor's excursion: from the row at which it is outlying until it is back, or has settled.
+
+Meanwhile the sensor is measured against the level that it left. Whether an excursion pages is for
+`excuses` and `incidents` to say.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streamdepth.jit.compiler import kernel
+from streamdepth.series.kernels.blame import noise
+from streamdepth.series.kernels.depth import ALONE
+from streamdepth.series.kernels.edges import ABOVE, BELOW, reach
+from streamdepth.series.kernels.sensors import has_settled
+from streamdepth.series.kernels.views import (
+    LEVEL,
+    LONG_SWING,
+    PLAIN_CHANGE,
+    SHORT,
+    SWING,
+    VALUE,
+    is_about_level,
+    strangeness,
+)
+from streamdepth.series.tuning import (
+    ESCALATION,
+    GROSS_WIDTHS,
+    GROWTH_ROWS,
+    HOLD_SHARE,
+    LEEWAY_ROWS,
+    QUIET_ROWS,
+    QUIET_SECONDS,
+    SPANS,
+    YOUNG_ROWS,
+)
+
+# How one ends: back; still off after `settle_after`; or at a level that the sensor could have
+# reached by itself.
+RECOVERED, SETTLED, MOVED = 1, 2, 3
+
+EXCURSION = np.dtype(
+    [
+        ("active", "?"),
+        ("gradual", "?"),  # whether it crept out, and has not jumped
+        ("relative", "?"),  # whether it began only beside the other sensors
+        ("ending", "i1"),  # on its last row
+        ("way", "f8"),  # in which it began: 1 for up, or -1
+        ("rows", "i8"),
+        ("since", "f8"),  # the clock's `elapsed`
+        ("quiet_rows", "i8"),  # since the last abnormal row, in this excursion or the one before
+        ("rows_to_recover", "f8"),
+        ("held", "f8"),  # the level that it left; at other times, that of its latest calm rows
+        ("shift", "f8"),  # how far from there its latest values are
+        ("widest_shift", "f8"),
+        ("unrest_row", "i8"),  # where its score last began to rise, and the local time, or NaN
+        ("unrest_time", "f8"),
+        # Of the present row:
+        ("began", "?"),
+        ("abnormal", "?"),
+        ("outlying", "?"),  # whether it is so far out that it would begin again
+        ("displaced", "?"),  # whether it is further from the held level than it ever wanders
+        ("familiar", "?"),  # whether it has often been where it is
+        ("jumped", "?"),  # whether it has just made a far larger move: another fault
+        ("expected", "f8"),
+    ],
+    align=True,
+)
+
+
+@kernel(_nrt=False)
+def stay_calm(feature: Any, row: int, time: float) -> None:
+    """Keep the level from before any unrest, to go back to."""
+    excursion, scores = feature.excursion, feature.depth.scores
+    excursion.began = excursion.abnormal = excursion.displaced = excursion.jumped = False
+    excursion.expected = feature.blame.expected
+    excursion.quiet_rows += 1
+    if feature.sensor.value != feature.sensor.value:
+        return
+    if feature.depth.worst <= 1 or excursion.rows:
+        excursion.unrest_row, excursion.unrest_time, excursion.rows = row + 1, np.nan, 0
+    elif excursion.unrest_time != excursion.unrest_time:
+        excursion.unrest_row, excursion.unrest_time = row, time
+    excursion.held += feature.forecast.slope
+    calm = scores[ALONE, PLAIN_CHANGE] <= 1 and scores[ALONE, SWING] <= 1
+    if calm or row - excursion.unrest_row > GROWTH_ROWS:
+        level = feature.running.next[SHORT] + (SPANS[SHORT] - 1) * feature.forecast.slope
+        move = level - excursion.held
+        excursion.held += move if abs(move) > noise(feature) else move / 16
+
+
+@kernel(_nrt=False)
+def begin(feature: Any, row: int, clock: Any, threshold: float) -> None:
+    excursion, blame = feature.excursion, feature.blame
+    restless_for = row - excursion.unrest_row
+    sudden = blame.sudden_score > threshold and restless_for >= SPANS[SHORT]
+    if sudden or excursion.rows or excursion.unrest_time != excursion.unrest_time:
+        excursion.unrest_row, excursion.unrest_time, restless_for = row, clock.local, 0
+    # A fault that comes back soon is given longer to prove that it has gone.
+    least = min(max(QUIET_ROWS, QUIET_SECONDS / clock.pace), 2 * QUIET_ROWS)
+    relapse = excursion.quiet_rows < 3 * excursion.rows_to_recover
+    excursion.rows_to_recover = max(least, 2.0 * excursion.quiet_rows * relapse)
+    excursion.active, excursion.since = True, clock.elapsed
+    excursion.rows = excursion.quiet_rows = 0
+    slow_view = blame.worst_view in (LEVEL, LONG_SWING, VALUE)
+    excursion.gradual = slow_view and blame.sudden_score < 2 and restless_for > GROWTH_ROWS
+    excursion.shift = feature.sensor.value - feature.running.cycle - excursion.held
+    excursion.widest_shift, excursion.relative = 0.0, blame.relative
+    excursion.way = math.copysign(1.0, feature.sensor.value - blame.expected)
+
+
+@kernel(_nrt=False)
+def measure(feature: Any, threshold: float, began: bool, may_settle: bool) -> None:
+    """Decide whether the present value of a sensor in an excursion is still abnormal."""
+    excursion, blame, forecast = feature.excursion, feature.blame, feature.forecast
+    excursion.held += forecast.slope
+    excursion.abnormal = excursion.displaced = excursion.jumped = False
+    excursion.expected, excursion.began = blame.expected, began
+    plain = feature.sensor.value - feature.running.cycle
+    if plain != plain:
+        return
+    _follow_shift(feature, plain, threshold)
+    # The longer it lasts, the further a sensor that wanders could have gone by itself.
+    haste = max(YOUNG_ROWS / feature.running.values, 1.0)
+    leeway = 1 + may_settle * forecast.wandering * haste * excursion.rows / LEEWAY_ROWS
+    strange = strangeness(forecast, plain)
+    excursion.familiar = strange <= 0.1 and not forecast.slope
+    if not (excursion.gradual or excursion.familiar or feature.depth.fast_wait):
+        excursion.displaced = _is_far(feature, plain, threshold, leeway, strange)
+    if excursion.displaced and not is_about_level(blame.worst_view):
+        excursion.expected = excursion.held + feature.running.cycle
+    holding = blame.score > HOLD_SHARE * threshold * leeway * leeway
+    if excursion.familiar and blame.worst_view in (SWING, LONG_SWING) and not blame.relative:
+        holding &= blame.sudden_score > threshold  # To have changed its mode is no lasting fault.
+    excursion.abnormal = began or excursion.displaced or holding
+    excursion.outlying = blame.score > (1 + HOLD_SHARE) / 2 * threshold
+
+
+@kernel(_nrt=False)
+def _follow_shift(feature: Any, plain: float, threshold: float) -> None:
+    excursion, usual_miss = feature.excursion, noise(feature)
+    if feature.blame.sudden_score > threshold and not excursion.began:
+        larger = abs(plain - excursion.held) > ESCALATION * (excursion.widest_shift + usual_miss)
+        excursion.jumped = excursion.gradual or (larger and excursion.rows > GROWTH_ROWS)
+    if excursion.jumped:
+        excursion.held += excursion.shift if excursion.gradual else 0.0
+        excursion.gradual, excursion.rows = False, 0
+    move = plain - excursion.held - excursion.shift
+    excursion.shift += move if abs(move) > 2 * usual_miss else move / SPANS[SHORT]
+    excursion.widest_shift = max(excursion.widest_shift, abs(excursion.shift))
+
+
+@kernel(_nrt=False)
+def _is_far(feature: Any, plain: float, threshold: float, leeway: float, strange: float) -> bool:
+    excursion, slope = feature.excursion, feature.forecast.slope
+    miss = plain - excursion.held
+    side = ABOVE if miss > 0 else BELOW
+    wander = reach(feature.depth.edges[ALONE], SWING, side, HOLD_SHARE * threshold)
+    wander /= feature.running.swing_gain
+    if slope:  # A ramp has no range, and may have stopped.
+        wander = min(wander, 2 * (feature.blame.below + feature.blame.above))
+    elif strange > GROSS_WIDTHS * leeway:
+        return abs(miss) > wander
+    lasting = min(abs(miss), excursion.shift if miss > 0 else -excursion.shift)
+    return lasting > wander * leeway * leeway + abs(slope) * excursion.rows
+
+
+@kernel(_nrt=False)
+def advance(feature: Any, rule: Any, clock: Any, repaired: bool, may_settle: bool) -> None:
+    """Count the row, and end the excursion if it has been quiet, or has lasted, long enough."""
+    excursion, sensor = feature.excursion, feature.sensor
+    excursion.rows += 1
+    if excursion.abnormal:
+        excursion.rows_to_recover = max(excursion.rows_to_recover, 2.0 * excursion.quiet_rows)
+        excursion.quiet_rows = 0
+    elif sensor.value == sensor.value or sensor.fault or sensor.blanks > GROWTH_ROWS:
+        excursion.quiet_rows += 1
+    lasted = has_settled(rule, clock, excursion.rows, clock.elapsed - excursion.since)
+    if (repaired and rule.learning) or (excursion.abnormal and lasted and may_settle):
+        excursion.ending = SETTLED
+    elif excursion.quiet_rows >= excursion.rows_to_recover:
+        stayed = abs(excursion.shift) > max(excursion.widest_shift / 2, noise(feature))
+        stayed &= feature.depth.scores[ALONE, LONG_SWING] > HOLD_SHARE
+        moved = (stayed or excursion.outlying or excursion.gradual) and may_settle
+        excursion.ending = MOVED if moved else RECOVERED
+    excursion.active = not excursion.ending
+
+
+@kernel(_nrt=False)
+def join(excursion: Any, shared: Any, opened_row: int, opened_at: float) -> None:
+    """Count as having lasted as long as an incident, so that all its sensors settle together."""
+    excursion.rows, excursion.since = shared.rows - opened_row, opened_at
+    if excursion.jumped:
+        excursion.unrest_row, excursion.unrest_time = shared.rows, shared.clock.local
+
+
+@kernel(_nrt=False, forceinline=True)
+def change_cycle(excursion: Any, by: float) -> None:
+    excursion.held -= by
+
+
+@kernel(_nrt=False)
+def finish(excursion: Any) -> None:
+    """Go on from where the sensor now is."""
+    if excursion.ending != RECOVERED:
+        excursion.held += excursion.shift
+        excursion.rows_to_recover = 0.0
+    excursion.ending = 0

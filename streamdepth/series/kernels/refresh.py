@@ -1,0 +1,51 @@
+"""When the reference is derived from the window anew. Each row does one job of it, at most."""
+
+from typing import Any
+
+import numpy as np
+
+from streamdepth.jit.compiler import Array, kernel
+from streamdepth.series.kernels.directions import fit_view
+from streamdepth.series.kernels.edges import FEWEST_STRETCHES
+from streamdepth.series.kernels.fitting import fit_sensor
+from streamdepth.series.kernels.threshold import youth_margin
+from streamdepth.series.kernels.views import VIEWS
+from streamdepth.series.tuning import REFRESH_STRETCHES, STRETCH_ROWS
+
+_SENSOR_JOBS = 3  # each fits a third of the sensors
+JOBS = _SENSOR_JOBS + VIEWS
+
+SCHEDULE = np.dtype(
+    [
+        ("jobs_left", "i8"),
+        ("due", "i8"),  # the serial of a stretch
+        ("not_before", "i8"),  # likewise, while an older format's reference is the better one
+    ]
+)
+
+
+@kernel(_nrt=False)
+def start(schedule: Any, serial: int) -> None:
+    """The more the window has seen, the less one more stretch changes it."""
+    schedule.jobs_left = JOBS if serial >= schedule.not_before else 0
+    schedule.due = serial + min(max(serial // 4, 1), REFRESH_STRETCHES)
+
+
+@kernel(_nrt=False, forceinline=True)
+def is_due(schedule: Any, serial: int) -> bool:
+    return serial >= max(schedule.due, FEWEST_STRETCHES)
+
+
+@kernel(_nrt=False)
+def do_job(shared: Any, index: Any, features: Array, memories: Array, directions: Array) -> None:
+    job, sensors = JOBS - shared.schedule.jobs_left, len(features)
+    shared.schedule.jobs_left -= 1
+    if job >= _SENSOR_JOBS:
+        fit_view(job - _SENSOR_JOBS, shared, index, features, memories, directions)
+        return
+    for j in range(job, sensors, _SENSOR_JOBS):
+        feature = features[j]
+        fit_sensor(feature.forecast, memories[j].window, index, shared, feature.sensor.origin)
+        # A sensor that came late is younger than the model.
+        own_margin = youth_margin(max(2 * STRETCH_ROWS * feature.forecast.stretches, 1), sensors)
+        feature.depth.caution = max(own_margin / youth_margin(shared.learned, sensors), 1.0)

@@ -1,0 +1,76 @@
+"""What each sensor read in the rows of the window that are most like the present one.
+
+That covers operating modes, curved relations, and text states. A sensor's own value hardly counts
+in its search, and no other can count for much, so one odd sensor does not mislead the rest.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from streamdepth.jit.compiler import Array, kernel
+from streamdepth.jit.elementwise import at_most, if_less
+from streamdepth.jit.lanes import largest, load, spread, store, total
+from streamdepth.series.kernels.views import MEAN_UNLIKE
+from streamdepth.series.kernels.window import GROUPS, SEARCHED_ROWS
+from streamdepth.series.tuning import OWN_WEIGHT, SIMILAR_CAP
+
+CANDIDATE_LANES = SEARCHED_ROWS * GROUPS
+
+
+@kernel(_nrt=False, forceinline=True)
+def _differences(window: Any, candidates: int, value: float) -> Any:
+    """The value minus that of sixteen candidates."""
+    return value - load(window.searchable, candidates)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _weights(feature: Any) -> tuple[float, float]:
+    """What makes a difference free of its unit, and what its square counts for."""
+    sensor = feature.sensor
+    unit = 1e4 if sensor.textual else 1 / (feature.forecast.spread + feature.forecast.floor)
+    return unit, 4.0 if sensor.context else 1.0
+
+
+@kernel(_nrt=False, forceinline=True)
+def takes_part(feature: Any) -> bool:
+    value = feature.sensor.value
+    return value == value and feature.forecast.stretches > 0 and not feature.sensor.angle
+
+
+@kernel(_nrt=False)
+def measure_distances(features: Array, memories: Array, distances: Any) -> None:
+    for candidates in range(CANDIDATE_LANES):
+        store(distances, candidates, spread(np.float32(0)))
+    for j in range(len(features)):
+        feature, window = features[j], memories[j].window
+        if takes_part(feature) and not feature.excursion.abnormal:
+            unit, weight = _weights(feature)
+            for candidates in range(CANDIDATE_LANES):
+                apart = _differences(window, candidates, feature.sensor.value) * unit
+                part = at_most(apart * apart, SIMILAR_CAP) * weight
+                store(distances, candidates, load(distances, candidates) + part)
+
+
+@kernel(_nrt=False)
+def unlike(feature: Any, window: Any, distances: Any) -> float:
+    """The sensor's value minus its value in similar rows, or 0 if there are none."""
+    if not takes_part(feature):
+        return 0.0
+    unit, weight = _weights(feature)
+    weight *= not feature.excursion.abnormal
+    leaning = feature.running.averages[MEAN_UNLIKE] / 4  # Between two modes, stay with one.
+    nearest, misses = spread(np.float32(1e30)), spread(np.float32(0))
+    for candidates in range(CANDIDATE_LANES):
+        miss = _differences(window, candidates, feature.sensor.value)
+        squared = (miss * unit) * (miss * unit)
+        others = load(distances, candidates) - at_most(squared, SIMILAR_CAP) * weight
+        own = (miss - leaning) * unit
+        distance = others + at_most(own * own, 1e6) * OWN_WEIGHT + (miss - miss)
+        misses = if_less(distance, nearest, miss, misses)
+        nearest = at_most(distance, nearest)
+    # Each lane has found its nearest candidate. The nearer of these count for far more.
+    least = max(-largest(nearest * -1.0), 0.0)
+    closeness = at_most((least + 1e-5) / (nearest + 1e-5), 1.0)
+    closeness = (closeness * closeness) * (closeness * closeness)
+    return total(misses * closeness) / total(closeness)

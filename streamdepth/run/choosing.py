@@ -18,6 +18,7 @@ from streamdepth.results import Verdicts
 from streamdepth.run.annotating import Annotating
 from streamdepth.run.default_model import FirstRows
 from streamdepth.run.fitted import FittedModel, check_features, load_monitor
+from streamdepth.run.remarks import monitors_of
 from streamdepth.run.seen import SeenRows
 from streamdepth.run.settings import Settings, groups_of
 from streamdepth.snapshot import load_conventions, save_with_conventions
@@ -72,6 +73,9 @@ class ModelChoice:
         )
         self._annotating = Annotating(self.model)
         self.seen = None if state is None else SeenRows(kept.get("seen"))
+        if self.seen and "extras" not in kept and self.continues and self.monitor.follows_time:
+            for key, monitor in monitors_of(self.model).items():
+                self.seen.assume_all_until(key, monitor.latest_time)
         self.extras: dict[str, Any] = kept.get("extras", {})
 
     @property

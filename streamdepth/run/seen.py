@@ -4,6 +4,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import astuple, dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ class _Times:
     periods: Floats  # rows of (first, last), in order
     latest: float  # of the last row, which is not the greatest if the clock was set back
     rows_at_latest: int
-    first_at_latest: int  # that row's digest
+    first_at_latest: int | None  # that row's digest
 
 
 class SeenRows:
@@ -46,6 +47,12 @@ class SeenRows:
         self._heads: list[tuple[list[int], int]] = list(map(tuple, stored["heads"]))
         self._head: list[int] = []
         self._rows = self._rows_known = 0
+
+    def assume_all_until(self, key: Hashable, latest: datetime | None) -> None:
+        """For a snapshot that has no record of its rows, as those of 0.1.0 and of `save` lack."""
+        if latest is not None:
+            time = latest.replace(tzinfo=latest.tzinfo or UTC).timestamp()
+            self._times[key] = self._earlier[key] = _Times(np.array([[0, time]]), time, 1, None)
 
     def repeats(self, rows: Batch) -> dict[int, str]:
         """The positions of the rows to pass over, each with the reason. The others are now seen."""
@@ -101,7 +108,7 @@ class SeenRows:
             return TOO_OLD
         if time == earlier.latest:
             self._met_at_latest[key] += 1
-            same = key in self._overlapping or _digest(values) == earlier.first_at_latest
+            same = key in self._overlapping or earlier.first_at_latest in (None, _digest(values))
             seen = same and self._met_at_latest[key] <= earlier.rows_at_latest
         else:
             # After the clock was set back, the rows that go on from `latest` lie within a period.

@@ -89,3 +89,9 @@ def test_the_rows_of_a_key_that_has_left_are_known_too(run, tmp_path):
     assert run(records, "--key", "pump").status == 0
     assert "pod-0-a" not in load(tmp_path / "state")
     assert run(records, "--key", "pump").new == []
+
+
+def test_a_snapshot_with_no_record_of_its_rows_goes_by_each_key_s_latest_time(run, tmp_path):
+    run(FLEET[:901], "--key", "pump")
+    save(load(tmp_path / "state"), tmp_path / "state")
+    assert "401 skipped as already seen" in run(FLEET[500:], "--key", "pump").said

@@ -39,7 +39,7 @@ def length(incident: Incident) -> str:
 def what_happened(incident: Incident) -> list[str]:
     """Clauses that name the sensors and their worst readings."""
     opening, closing = incident.opening, incident.closing
-    if closing and (closing.end is not None or opening is None):
+    if closing:
         return [closing.summary]
     if opening is None:
         return _episode(incident)

@@ -134,7 +134,7 @@ class Incident:
 
     @property
     def end(self) -> Moment | None:
-        """The last abnormal moment; None while it is open."""
+        """As its closing event says, or else its last alert; None while it is open."""
         if self.is_open:
             return None
         seen = self.last_alert if self.kind == "deviation" and self.last_alert else self.closed

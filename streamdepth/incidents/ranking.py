@@ -15,16 +15,18 @@ STANDINGS: tuple[Standing, ...] = ("fault", "lapse", "stray")
 # One incident, or those of an outage with the worst first.
 Finding = list[Incident]
 
-LASTING_ROWS = 30
+# Abnormal rows that make a fault. An event has passed a budget already, and an episode has not.
+_LASTING_WITH_EVENTS, _LASTING_EPISODE = 5, 30
 _SILENCE = object()
 
 
 def standing(incident: Incident) -> Standing:
     if incident.kind != "deviation":
         return "fault" if incident.reason in (None, "new_normal") else "lapse"
-    lasting = incident.reason == "new_normal" or incident.outlying >= LASTING_ROWS
-    unresolved = incident.is_open and incident.event is not None
-    return "fault" if incident.critical or lasting or unresolved else "stray"
+    lasting = incident.outlying >= _LASTING_EPISODE
+    if incident.event:
+        lasting = incident.is_open or incident.outlying >= _LASTING_WITH_EVENTS
+    return "fault" if incident.critical or lasting or incident.reason == "new_normal" else "stray"
 
 
 def gravity(incident: Incident) -> tuple[int, bool, bool, float, float]:

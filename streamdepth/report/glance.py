@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from streamdepth.fleet.keyed import KeyedMonitor
 from streamdepth.incidents.events import IncidentEvent
 from streamdepth.report.wording import LONGEST_NAME, label
+from streamdepth.series.recent import Recent
 
 Fleets = Mapping[int, KeyedMonitor]  # by partition
 
@@ -25,7 +26,7 @@ class Glance(NamedTuple):
 
     keys: list[KeyGlance]
     chosen: KeyGlance | None = None
-    recent: Any = None
+    recent: Recent | None = None
     context: tuple[Hashable, ...] = ()
 
 
@@ -38,15 +39,16 @@ def glance(fleets: Fleets, wanted: str | None) -> Glance:
     if not found:
         return Glance(keys)
     chosen, monitor = min(found, key=lambda pair: _urgency(pair[0]))
-    recent = monitor.recent() if hasattr(monitor, "recent") else None
-    return Glance(keys, chosen, recent, tuple(getattr(monitor, "context_features", ())))
+    if not monitor.follows_time:
+        return Glance(keys, chosen)
+    return Glance(keys, chosen, monitor.recent(), monitor.context_features)
 
 
 def _key_glance(fleet: KeyedMonitor, key: Hashable) -> KeyGlance:
     monitor = fleet[key]
-    latest = getattr(monitor, "latest_time", None)
+    latest = monitor.latest_time if monitor.follows_time else None
     paused = latest is not None and monitor.in_maintenance(latest)
-    away = hasattr(fleet, "presence") and fleet.presence(key) != "present"
+    away = fleet.presence(key) != "present"
     return KeyGlance(key, monitor.open_incidents, monitor.rows_until_warm, latest, paused, away)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from typing import Any, Literal
@@ -76,7 +76,7 @@ class Situation:
 
     def __init__(self, seen: Glance, find: str) -> None:
         self.keyed = any(one.key is not None for one in seen.keys)
-        statuses = [KeyStatus(one, list(map(Incident.of, one.openings))) for one in seen.keys]
+        statuses = [KeyStatus(one, _open_incidents(one)) for one in seen.keys]
         newest = max(statuses, key=_heard, default=None)
         self.now = newest.latest if newest else None
         self.utc = newest and newest.seen.latest and newest.seen.latest.utcoffset() == timedelta()
@@ -102,6 +102,10 @@ class Situation:
             self.names += [chosen.seen.key, *self.charts.sensors]
 
 
+def _open_incidents(seen: KeyGlance) -> list[Incident]:
+    return [Incident.of(replace(event, key=seen.key)) for event in seen.openings]
+
+
 def _heard(status: KeyStatus) -> float:
     return (status.latest and status.latest.instant) or 0
 
@@ -113,6 +117,7 @@ def _place_in_table(status: KeyStatus) -> tuple[Any, ...]:
 
 def _charts(seen: Glance, still_open: list[Incident]) -> Charts:
     assert seen.chosen
+    assert seen.recent
     key, recent, states = seen.chosen.key, seen.recent, States()
     rows = np.arange(len(recent.values))
     judged = ~np.isnan(recent.bands).all(axis=(1, 2))
@@ -125,7 +130,7 @@ def _charts(seen: Glance, still_open: list[Incident]) -> Charts:
         warming=~judged & ~np.isnan(recent.values).all(axis=1),
     )
     sensors = {name: column for column, name in enumerate(recent.names)}
-    states.renumber(bins.low, np.arange(len(sensors)), getattr(recent, "states", {}))
+    states.renumber(bins.low, np.arange(len(sensors)), recent.states)
     gaps = Gaps()
     gaps.add(None, recent.clock, np.broadcast_to(recent.utc_offset, len(rows)))
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from streamdepth.report.history import History
 from streamdepth.run.remarks import monitors_of
 from streamdepth.run.summary import Summary
 
-State = Literal["fault", "unchecked", "noisy", "partial", "healthy"]
-STATES: tuple[State, ...] = ("fault", "unchecked", "noisy", "partial", "healthy")  # worst first
+State = Literal["fault", "unchecked", "noisy", "paged", "partial", "healthy"]
+STATES: tuple[State, ...] = get_args(State)  # the worst first
 
 MAX_KEYS_LISTED = 1000
 # Shares of rows: alerts too frequent to be chance, and skipped rows too few to mark a key.
@@ -53,9 +53,8 @@ class Overview:
         self.keyed = None not in self.monitors
         self.clocked = self.bins is not None and self.bins.clocked
         self.skipped = +summary.skipped
-        self.context = {
-            name for one in self.monitors.values() for name in getattr(one, "context_features", ())
-        }
+        timed = [one for one in self.monitors.values() if one.follows_time]
+        self.context = {name for one in timed for name in one.context_features}
         self.options = {name: value for table in model.settings.values() for name, value in table}
 
         everything = self.log.findings()
@@ -138,8 +137,8 @@ class Overview:
             return "fault"
         if summary.scored <= summary.rows / 2:
             return "unchecked"
-        if self.states["noisy"]:
-            return "noisy"
+        if self.states["noisy"] or self.states["paged"]:
+            return "noisy" if self.states["noisy"] else "paged"
         unjudged = summary.rows - summary.scored - summary.warming
         passed_over = unjudged or summary.lost or self.gaps or self.empty_columns
         return "partial" if passed_over or self.states.keys() - {"healthy"} else "healthy"
@@ -171,6 +170,7 @@ class Overview:
     def _fleet(self, incidents: list[Incident]) -> list[KeyStatus]:
         standing_out = [one for one in incidents if standing(one) != "stray"]
         worst = {one.key: one for one in sorted(standing_out, key=gravity, reverse=True)}
+        paged = {one.key for one in incidents if one.event and standing(one) == "stray"}
         frequent = max(_FREQUENT, 3 * (self.options.get("false_alarm_rate") or 0))
         gaps = {gap.key: gap.seconds for gap in sorted(chain(*self.gaps), key=lambda g: g.seconds)}
         spots: dict[int, list[BlindSpot]] = {}
@@ -188,6 +188,8 @@ class Overview:
                 state = "unchecked"
             elif alerts > max(frequent * scored, 20):
                 state = "noisy"
+            elif key in paged:
+                state = "paged"
             elif lapses or skipped or code in spots or key in gaps:
                 state = "partial"
             needed = self.monitors[key].rows_until_warm if key in self.monitors else 0

@@ -12,6 +12,7 @@ from tests.report.pages import (
     click,
     daily,
     drawn,
+    finding,
     json_lines,
     numbers,
     panels,
@@ -44,8 +45,8 @@ def test_every_incident_has_its_events_number_start_and_outcome(plant, show):
         (f"#{number}", key, one["start"].replace("T", " "), outcomes[one.get("reason")])
         for (key, number), one in last.items()
     }
-    finding = tab.inner_text("#finding")
-    assert all(text in finding for text in ("heat", "flow", "stuck", "hum", "No data from C"))
+    banner = tab.inner_text("#finding")
+    assert all(text in banner for text in ("heat", "flow", "stuck", "hum", "No data from C"))
 
     click(tab, "#fleet a:has-text('C')")
     assert f"since {at(3099)}"[:-6] in tab.inner_text("#subject")
@@ -100,3 +101,13 @@ def test_context_is_shown_as_context_and_a_state_as_its_text(tmp_path, show):
     read(tab, "ArrowRight")
     assert tab.locator(".states .tip span").all_inner_texts()[1:] == ["$$RUN$$"]
     assert "never blamed: load, mode" in tab.inner_text("#about")
+
+
+@pytest.mark.parametrize(("rows", "size"), [(1, 3), (20, 3), (3, 40)])
+def test_no_run_that_would_have_paged_is_green(rows, size, tmp_path):
+    frame = daily(20)
+    frame.loc[2500 : 2499 + rows, "flow"] += size
+    text = finding(report_on(frame, tmp_path, "--incidents", tmp_path / "events.jsonl"))
+    assert json_lines(tmp_path / "events.jsonl")
+    assert "#1 Check flow" in text or (rows == 1 and "1 brief incident" in text)
+    assert str(at(2500)) in text

@@ -40,7 +40,7 @@ def test_a_site_that_trips_is_one_finding_with_its_keys(tmp_path, capsys, show):
     assert ", ".join(pumps) in said
     assert tab.inner_text("#finding h2") == "Outage 30 keys at once"
     assert tab.locator("#finding .story a").all_inner_texts() == pumps
-    assert [row[0] for row in cells(tab, "#incidents") if "Critical" in row] == ["Outage"]
+    assert [row[0] for row in cells(tab, "#incidents") if "flow" in row[2]] == ["Outage"]
     click(tab, "#finding .story a:has-text('pump-17')")
     assert tab.inner_text("#subject h3").endswith("flow on pump-17")
 

@@ -64,12 +64,25 @@ class Follower:
         keeper = self._keeper
         keeper.show_incidents()
         keeper.follow_annotations()
+        self._take_over()
         with closing(self._client), suppress(_Stopped):
             while True:
                 self._try_to_catch_up()
                 self._pause(min(self._step_seconds / 4, _LONGEST_PAUSE_SECONDS))
         if self._progress.next_step is not None:
             keeper.commit()
+
+    def _take_over(self) -> None:
+        """Make the stored models fit this configuration, whichever command left them."""
+        progress, fleet = self._progress, self._fleet
+        if not self._keeper.choice.reads_time:
+            return
+        times = [last.timestamp() for key in fleet if (last := fleet[key].latest_time)]
+        if progress.next_step is None and times:
+            progress.next_step = int(max(times) // self._step_seconds) + 1
+        # The features of a query that was removed would otherwise page as missing.
+        if (dropped := progress.naming.drop_all_but(self._options.queries)) and times:
+            fleet.annotate(None, "replaced", max(times) + self._step_seconds, features=dropped)
 
     def _try_to_catch_up(self) -> None:
         try:

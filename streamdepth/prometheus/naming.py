@@ -1,7 +1,7 @@
 """Which key and which feature a series is."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 from streamdepth.prometheus.series import Labels, Series
@@ -38,6 +38,11 @@ class Naming:
             del self._holders[place]
         holders = [[*place, names] for place, names in self._holders.items()]
         return {"telling": self._telling, "holders": holders}
+
+    def drop_all_but(self, queries: Collection[str]) -> list[str]:
+        """Forget the other queries, and give the names of their features."""
+        gone = [place for place in self._holders if place[0] not in queries]
+        return sorted({name for place in gone for name in self._holders.pop(place)})
 
     def key_values(self, labels: Labels) -> list[str]:
         return [labels.get(label, "") for label in self._key_labels]

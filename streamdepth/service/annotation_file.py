@@ -28,7 +28,7 @@ class AnnotationFile:
         self._read: tuple[int, ...] | None = None  # the version that was last read
         self._given: set[Annotation] = set()
         self._told: set[str] = set()
-        self._unchecked = False
+        self._unchecked = 0
 
     def apply_if_changed(self, choice: ModelChoice) -> bool:
         """Whether the model got new annotations."""
@@ -53,18 +53,19 @@ class AnnotationFile:
         new = [annotation for annotation in table.annotations if annotation not in self._given]
         choice.annotate(new)
         self._given.update(new)
-        self._metrics.annotations.labels("applied").inc(len(new))
         logger.info("%s: took in %s", self._path, counted(len(new), "annotation"))
-        self._unchecked = True
+        self._unchecked += len(new)
         return bool(new)
 
     def report_unused(self, choice: ModelChoice) -> None:
         """Call this when the keys are known."""
         if self._unchecked:
-            self._unchecked = False
             unused = [one for one in choice.unused_annotations() if one not in self._told]
             self._told.update(unused)
-            self._tell("unused", unused)
+            self._tell("too_old", [one for one in unused if "too old" in one])
+            self._tell("unmatched", [one for one in unused if "too old" not in one])
+            self._metrics.annotations.labels("applied").inc(max(self._unchecked - len(unused), 0))
+            self._unchecked = 0
 
     def _tell(self, outcome: str, sentences: list[str]) -> None:
         for sentence in sentences[:_MOST_LOGGED]:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import streamdepth
+from streamdepth.cli import main
 from tests.kafka.job import get
 from tests.prometheus.servers import Prometheus, failure, gateway
 from tests.prometheus.watching import Watch
@@ -163,3 +164,26 @@ def test_what_cannot_work_is_refused_at_the_start(server, tmp_path):
         assert "another watch is using it" in refusal(tables)
     tables["prometheus"]["step"] = "5m"
     assert "prometheus.step was 1m and is now 5m" in refusal(tables)
+
+
+def test_a_query_can_be_removed_or_added_and_pages_nobody(server, tmp_path):
+    watch, over = Watch(tmp_path), 'load{instance="over"}'
+    for row, name in ((1200, "before"), (1990, "after")):
+        tables = at_row(row, server.url, over)
+        tables["series"] = {"tolerance": dict.fromkeys(["x", "before", "after"], 0.5)}
+        tables["prometheus"]["queries"][name] = f"{over} offset 1m"
+        with watch.running(tables):
+            watch.until(watch.is_ready)
+            watch.stop()
+    assert watch.events() == []
+    assert "after" in streamdepth.load(watch.state)["over"].features
+
+
+def test_it_goes_on_from_the_state_that_score_left(server, tmp_path):
+    watch = Watch(tmp_path)
+    flags = watch.command(at_row(1100, server.url, 'load{instance="open"}'))[4:8]
+    assert main(["score", *flags, "--output", str(tmp_path / "verdicts.jsonl")]) == 0
+    with watch.running(at_row(1200, server.url, 'load{instance="open"}')):
+        watch.until(watch.is_ready)
+        assert 100 <= watch.metric("records_total")[None] <= 102
+    assert watch.story() == [("open", "opened")]

@@ -1,16 +1,20 @@
 """Rewrites a query so that it answers only where a new sample lies behind the answer.
 
-Prometheus repeats a series' last sample for five minutes, and `rate` fades over its range after a
-target has gone. Neither is a reading. Only the selectors need finding, so the text is scanned and
-otherwise left as it is, which lets the functions of any version or dialect through.
+Prometheus repeats a series' last sample for five minutes, and `rate` is too low while either end of
+its range lies in a gap. Neither is a reading. Only the selectors need finding, so the text is
+scanned and otherwise left as it is, which lets the functions of any version or dialect through.
 """
 
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from streamdepth.durations import parse_duration
+
+_EXTRAPOLATING = ("rate", "increase", "delta")
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`"""
 _NAME = r"[a-zA-Z_:][\w:]*+"
 _MATCHERS = rf"\{{(?:{_STRING}|[^}}\"'`])*+\}}"
@@ -39,6 +43,7 @@ class _Use(NamedTuple):
     selector: str
     start: int
     stop: int
+    rate_range_ms: int  # 0 unless the call takes a rate over the whole range
 
 
 def fresh_only(query: str, step_ms: int) -> str:
@@ -97,7 +102,7 @@ def _uses(query: str) -> Iterator[_Use]:
         elif token["close"] and calls:
             call, ranges = calls.pop()
             if call["function"]:
-                yield from (_use(one, call.start(), token.end()) for one in ranges[:1])
+                yield from (_use(one, call.start(), token.end(), call["function"]) for one in ranges[:1])
         elif token["selector"] and token["shifted"] is None:
             if any((call["function"] or "").startswith("absent") for call, _ in calls):
                 continue
@@ -107,21 +112,34 @@ def _uses(query: str) -> Iterator[_Use]:
                 calls[-1][1].append(token)
 
 
-def _use(token: re.Match[str], start: int, stop: int) -> _Use:
-    return _Use(token["metric"] or token["selector"], token["selector"], start, stop)
+def _use(token: re.Match[str], start: int, stop: int, function: str = "") -> _Use:
+    range_ms = 0
+    if function in _EXTRAPOLATING:
+        with suppress(ValueError):  # A subquery, or a range that is computed.
+            range_ms = round(1000 * parse_duration(token["range"].strip()[1:-1]).total_seconds())
+    return _Use(token["metric"] or token["selector"], token["selector"], start, stop, range_ms)
 
 
 def _restricted(query: str, uses: list[_Use], step_ms: int) -> str:
     untouched = len(query)
     for use in sorted(uses, key=lambda use: -use.stop):
         if use.stop <= untouched:  # One inside another's call is covered by that.
-            text, fresh = (
-                query[use.start : use.stop],
-                f"last_over_time({use.selector}[{step_ms}ms])",
-            )
-            text = fresh if text == use.selector else f"({text} and {fresh})"
+            text = _while_fresh(query[use.start : use.stop], use, step_ms)
             query, untouched = query[: use.start] + text + query[use.stop :], use.start
     return query
+
+
+def _while_fresh(text: str, use: _Use, step_ms: int) -> str:
+    fresh = f"last_over_time({use.selector}[{step_ms}ms])"
+    if text == use.selector:
+        return fresh
+    if not (edge_ms := min(2 * step_ms, use.rate_range_ms // 2)):
+        return f"({text} and {fresh})"
+    # At any steady pace, the two edges of a range differ by one sample at most.
+    edge = f"{use.selector}[{edge_ms}ms]"
+    late = f"count_over_time({edge})"
+    early = f"count_over_time({edge} offset {use.rate_range_ms - edge_ms}ms)"
+    return f"({text} and {fresh} unless ({late} > 1 unless {early} >= {late} - 1))"
 
 
 def _label(name: str) -> str:

@@ -15,7 +15,6 @@ from prometheus_client import MetricsHandler
 
 from streamdepth.config.metrics import MetricsOptions
 from streamdepth.errors import ConfigError
-from streamdepth.report.live import live_page
 from streamdepth.service.bands import BandCollector
 from streamdepth.service.metrics import Metrics
 
@@ -62,6 +61,8 @@ def _bind(metrics: Metrics, options: MetricsOptions, title: str, port: int) -> T
                 self.send_error(HTTPStatus.NOT_FOUND)
 
         def send_page(self, query: str) -> None:
+            from streamdepth.report.live import live_page  # Bokeh costs a second and 60 MB.
+
             ask = partial(metrics.questions.ask, patience=_PAGE_PATIENCE_SECONDS)
             page = live_page(title, query, ask, list(metrics.notes.copy().values()))
             body = page.encode(errors="replace")

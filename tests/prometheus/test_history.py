@@ -21,6 +21,7 @@ from tests.prometheus.servers import Prometheus, failure, gateway
 END = (int(time.time()) // 60 - 30) * 60
 TIMES = np.arange(END - 59 * 60, END + 1, 60)
 RAMP = np.arange(60.0)
+SCRAPES = np.r_[TIMES[0] : TIMES[20] : 15, TIMES[30] : END + 1 : 15] - 4
 LONG = np.arange(END - 11_999 * 60, END + 1, 60)
 SERIES = {
     'ramp{instance="a",rack="1"}': (TIMES, RAMP),
@@ -28,7 +29,7 @@ SERIES = {
     'flat{instance="a"}': (TIMES, [7] * 60),
     'rare{instance="a"}': (TIMES[::3], RAMP[::3]),
     'late{instance="a"}': (TIMES - 17.25, RAMP),
-    'bytes_total{instance="a"}': (np.arange(TIMES[0], END + 1, 15), 15 * np.arange(237)),
+    'bytes_total{instance="a"}': (SCRAPES, SCRAPES),
     'odd{instance="a"}': (TIMES[:5], [1, "NaN", "+Inf", "-Inf", 1e-300]),
     'disk{instance="a",device="sda",job="n"}': (TIMES, RAMP),
     'disk{instance="a",device="sdb",job="n"}': (TIMES, -RAMP),
@@ -89,10 +90,20 @@ def test_repeated_samples_are_no_readings(server, query, expected):
     assert readings(history(server.url, {"x": query})) == {("a", "x"): expected}
 
 
-def test_a_rate_does_not_fade_after_its_counter_has_gone(server):
+def test_a_rate_fades_neither_into_a_gap_nor_out_of_it(server):
     rates = readings(history(server.url, {"x": "rate(bytes_total[5m])"}))["a", "x"]
-    assert max(rates) == END
-    assert rates[END] == pytest.approx(1)
+    assert sorted(rates) == [*TIMES[5:21], *TIMES[35:]]
+    assert list(rates.values()) == pytest.approx([1] * len(rates), rel=0.05)
+
+
+@pytest.mark.parametrize("step", ["20s", "1m", "3m"])
+@pytest.mark.parametrize("name", ["late", "rare"])
+def test_a_steady_rate_is_read_at_any_pace(server, name, step):
+    def times(function):
+        found = readings(history(server.url, {"x": f"{function}({name}[7m])"}, step=step))
+        return [second for second in found["a", "x"] if second > TIMES[10]]
+
+    assert times("rate") == times("max_over_time") != []
 
 
 def test_labels_name_a_feature_only_where_they_tell_a_keys_series_apart(server):

@@ -70,7 +70,7 @@ def _serve(
     )
     title = f"Prometheus at {queried.url}" if queried else "Standard input"
     with serving(metrics, config.metrics, title):
-        choice.monitor.warm_up_kernels()
+        choice.model.warm_up_kernels()
         gc.freeze()  # Or each batch has the collector walk through all of numba.
         follower.run()
 

@@ -102,7 +102,9 @@ def _uses(query: str) -> Iterator[_Use]:
         elif token["close"] and calls:
             call, ranges = calls.pop()
             if call["function"]:
-                yield from (_use(one, call.start(), token.end(), call["function"]) for one in ranges[:1])
+                yield from (
+                    _use(one, call.start(), token.end(), call["function"]) for one in ranges[:1]
+                )
         elif token["selector"] and token["shifted"] is None:
             if any((call["function"] or "").startswith("absent") for call, _ in calls):
                 continue

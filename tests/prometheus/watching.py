@@ -53,7 +53,8 @@ class Watch:
         def met():
             ended = self.process.poll() is not None
             result = condition()
-            assert (result or not ended) and "Traceback" not in self.log(), self.log()[:5000]
+            assert result or not ended, self.log()
+            assert "Traceback" not in self.log(), self.log()[:5000]
             return result
 
         return wait_for(met, "the watch")

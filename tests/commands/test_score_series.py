@@ -36,7 +36,8 @@ def test_verdicts_and_events_are_those_of_the_python_interface(tmp_path):
     for event in opened:
         place = f"{event['time'].replace('T', ' ')} (row {event['row']})"
         assert re.search(rf"{event['key']} #{event['episode']} .*{re.escape(place)}", done.said)
-        assert event["summary"] in done.said
+    last_words = {(event["key"], event["episode"]): event["summary"] for event in events}
+    assert all(summary in done.said for summary in last_words.values())
 
 
 def test_incidents_as_csv_and_on_standard_output_are_the_same_events(tmp_path):

@@ -68,7 +68,8 @@ class FieldRules:
     def _why_left(self, name: str, leaf: str) -> str | None:
         if self._ignored_objects and self._plainly(name).startswith(self._ignored_objects):
             return IGNORED
-        return self.context.why_left(name, self.options, leaf, self._format_1)
+        why = self.context.why_left(name, self.options, leaf, self._format_1)
+        return why or (TIME if name in self.context.clock.columns else None)
 
 
 class Fields:

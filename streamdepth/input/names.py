@@ -32,7 +32,7 @@ _RULES = {
     r"|year|month|day|hour|minute|second|seconds|weekday|doy|day of (year|week)",
     COUNTER: r"index|idx|counter|nr|number|row|record|sample|scan|tick|(.* )?(seq|sequence)"
     rf"|({_COUNTED}) ?(no|nr|num|number|index|idx|counter)|unnamed 0( \d+)?|index level \d+",
-    IDENTIFIER: r"(.* )?(id|uuid|guid|serial|serial (no|nr|number))"
+    IDENTIFIER: r"(.* )?(id|oid|uuid|guid|serial|serial (no|nr|number))"
     r"|(device|sensor|logger|station|machine|node|user|host|item|tag)id"
     r"|device|sensor|station|site|host|hostname|machine",
     LABEL: r"(.* )?label|(is )?(anomaly|outlier)|change ?point|ground truth",

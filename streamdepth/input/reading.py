@@ -24,7 +24,7 @@ from streamdepth.input.names import TIME
 from streamdepth.input.order.arranging import Arranger, running_forward
 from streamdepth.input.source import Source
 from streamdepth.input.states import StateWatch
-from streamdepth.input.trimming import restating_the_clock, without, without_footer
+from streamdepth.input.trimming import restating_the_clock, unnamed_clock, without, without_footer
 
 
 def read_rows(
@@ -86,8 +86,8 @@ class _Reading:
     def settle(self) -> None:
         """Begin a file again if its first rows would have misled the readers.
 
-        Only the form is looked ahead at: where the header and the rows are, the order of day and
-        month, whether the file is long, and which columns are bookkeeping.
+        Only the form is looked ahead at: where the header and the rows are, the clock, the order
+        of day and month, whether the file is long, and which columns are bookkeeping.
         """
         context, order, mixing = self._context, self._order, self._mixing
         try:
@@ -97,6 +97,11 @@ class _Reading:
                 raise
             self._first_line = error.first_row
             self._again()
+            self.settle()
+            return
+        clock = unnamed_clock(first[0]) if first and not context.clock.columns else None
+        if clock and clock not in {*self._learned, *(context.options.features or ())}:
+            self._again(time=clock)
             self.settle()
             return
         if first and context.options.features is None and not context.options.pivot:

@@ -20,6 +20,7 @@ _LONGEST_FOOTER = 20
 _STEPS_COMPARED = 10
 _SECONDS_IN_UNIT = (1.0, 1e-3, 60.0)
 _SPAN = re.compile(r"\b(interval|intvl|period|elapsed|duration|span|step|dt|delta|secs?|seconds)\b")
+_FRACTION = re.compile(r"ns|nsec|nanos|millitm|(time|ts|clock)\w* .*(nanos|nsec|usec)")
 
 
 def without(rows: Rows, names: Collection[str], why: str) -> Rows:
@@ -49,8 +50,11 @@ def restating_the_clock(rows: RecordBatch) -> set[str]:
     twins = {
         name
         for name, column in zip(rows.names, rows.values[steps.positions].T, strict=True)
-        if is_unix_time(column).all()
-        and np.ptp(from_unix(column) - steps.instants) < 1 < seconds.sum()
+        if _FRACTION.fullmatch(words_of(name))
+        or (
+            is_unix_time(column).all()
+            and np.ptp(from_unix(column) - steps.instants) < 1 < seconds.sum()
+        )
     }
     return twins | {
         name
@@ -59,6 +63,18 @@ def restating_the_clock(rows: RecordBatch) -> set[str]:
         for unit in _SECONDS_IN_UNIT
         if np.mean(np.abs(rows.values[positions, at] * unit / seconds - 1) < 0.02) > 0.9
     }
+
+
+def unnamed_clock(rows: RecordBatch) -> str | None:
+    """A column that is a clock whatever its name: Unix times that go on at an even pace."""
+    for name, column in zip(rows.names, rows.values.T, strict=True):
+        if len(column) and is_unix_time(column[:1]).all():
+            steps = np.diff(column[is_unix_time(column)])
+            steps = steps[steps != 0]
+            usual = np.median(steps) if len(steps) >= _STEPS_COMPARED else 0
+            if usual and np.mean(np.abs(steps / usual - 1) < 0.02) > 0.9:
+                return str(name)
+    return None
 
 
 def without_footer(batches: Iterable[RecordBatch], account: Account) -> Iterator[RecordBatch]:

@@ -357,6 +357,91 @@ TIMED = {
         "a",
         "b",
     ),
+    "columns with their types": (
+        json.dumps(
+            {
+                "columns": [{"name": name, "type": "real"} for name in ("Generated", "a", "b")],
+                "rows": points("a", lambda t, v: [iso(t), v, 60 - v]),
+            }
+        ),
+        "a",
+        "b",
+    ),
+    "a list of rows under their names": (
+        json.dumps([["time", "a", "b"], *points("a", lambda t, v: [t, v, 60 - v])]),
+        "a",
+        "b",
+    ),
+    "columns by row number": (
+        json.dumps(
+            {"time": dict(enumerate(CLOCK))}
+            | {name: dict(enumerate(points(name, lambda t, v: v))) for name in "ab"}
+        ),
+        "a",
+        "b",
+    ),
+    "one list of times for all series": (
+        json.dumps({"times": CLOCK, "values": [points(n, lambda t, v: v) for n in "ab"]}),
+        "values.1",
+        "values.2",
+    ),
+    "labels in a schema": (
+        json.dumps(
+            [
+                {
+                    "schema": {"fields": [{"name": "Time"}, {"labels": {"host": name}}]},
+                    "data": {"values": [CLOCK, points(name, lambda t, v: v)]},
+                }
+                for name in "ab"
+            ]
+        ),
+        "a",
+        "b",
+    ),
+    "a chart's points": (
+        json.dumps(
+            {
+                "series": [
+                    {"name": n, "data": points(n, lambda t, v: {"x": 1000 * t, "y": v})}
+                    for n in "ab"
+                ]
+            }
+        ),
+        "a.y",
+        "b.y",
+    ),
+    "a second time beside the reading": (
+        "entity,state,last_changed,last_updated\n"
+        + lines("a,{a},2024-03-04 09:{m},2024-03-04 09:{m}")
+        + lines("b,{b},2024-03-04 09:{m},2024-03-04 09:{m}"),
+        "a",
+        "b",
+    ),
+    "the clock's nanoseconds": ("clock,ns,a,b\n" + lines("{unix},{n}77,{a},{b}"), "a", "b"),
+    "a clock without a name": (lines("a {a} {unix}\nb {b} {unix}"), "a", "b"),
+    "a calendar in abbreviations": (
+        "#YY MM DD hh mm a b\n#yr mo dy hr mn m/s hPa\n" + lines("2024 03 04 09 {m} {a} {b}"),
+        "a",
+        "b",
+    ),
+    "a table about the site above": (
+        "latitude,longitude,elevation\n52.5,13.4,38\n\ntime,a,b\n" + lines("{unix},{a},{b}"),
+        "a",
+        "b",
+    ),
+    "names of digits above their formats": (
+        "agency\tdatetime\t1_060\t2_065\n5s\t20d\t14n\t14n\n"
+        + lines("US\t2024-03-04 09:{m}\t{a}\t{b}"),
+        "1_060",
+        "2_065",
+    ),
+    "a database's console": (
+        "+----+----+\n| time | a | b |\n+----+----+\n"
+        + lines("| 2024-03-04 09:{m}:00 | {a} | {b} |")
+        + "+----+----+\n12 rows in set (0.01 sec)\n",
+        "a",
+        "b",
+    ),
     "home assistant": (
         json.dumps(
             [
@@ -447,6 +532,19 @@ REFUSED = {
         "Time,a,Time,b\n" + lines("2024-03-04 09:{m},{a},2024-03-04 {m}:00,{b}"),
         "each sensor has its own column of times",
     ),
+    "machines at moments of their own": (
+        "time,host,a,b\n" + "".join(f"{START + 20 * n},h{n % 3},1,2\n" for n in range(60)),
+        'more than one "host" are mixed',
+    ),
+    "cards that are numbered, and asked one after another": (
+        "time,index,a,b\n"
+        + "".join(f"{START + n // 2 * 60}.{n % 2},{n % 2},1,2\n" for n in range(60)),
+        'more than one "index" are mixed',
+    ),
+    "rows whose times are not written": (
+        json.dumps({"meta": {"start": START, "step": 60}, "data": [[1, 2]] * 12}),
+        "without readings",
+    ),
     "a document without readings": ('{\n"status": "error"\n}', "without readings"),
     "a document cut short": (TIMED["azure"][0][:-20], r"line \d+, character \d+: not valid JSON"),
 }
@@ -462,6 +560,16 @@ def test_what_cannot_be_read_right_is_refused_with_the_cause(name):
 def test_a_steady_sensor_that_equals_the_step_is_kept():
     table = read_file("time,hertz,a\n" + lines("{unix},60,{a}"))
     assert table.rows[0] == {"hertz": 60, "a": 10}
+
+
+def test_shifts_that_take_turns_and_a_count_of_the_rows_are_no_machines():
+    rows = (f"{n},{START + 28_800 * n},{'ABC'[n % 3]},1,2\n" for n in range(60))
+    assert len(read_file("index,time,shift,a,b\n" + "".join(rows)).rows) == 60
+
+
+def test_a_large_total_that_grows_unevenly_is_no_clock():
+    table = read_file("sent,a\n" + "".join(f"{START + n * n},1\n" for n in range(60)))
+    assert table.rows[0] == {"sent": START, "a": 1}
 
 
 def test_rows_above_a_guessed_header_are_counted_as_lost():

@@ -3,17 +3,29 @@
 import math
 import re
 from collections.abc import Container, Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from streamdepth.input.clock import numbers
 from streamdepth.input.clock.reader import as_number, is_time_of_day, joined
 from streamdepth.input.clock.texts import LONGEST_TIME, parse, split_days
 from streamdepth.input.columns import loosely, unnamed
-from streamdepth.input.names import CALENDAR_PARTS, TIME, kind_of, may_be_clock
+from streamdepth.input.names import CALENDAR_PARTS, TIME, kind_of, may_be_clock, words_of
 
 _ELAPSED = re.compile(r"uptime|millis|micros|elapsed|\b(s|secs?|seconds|ms|us|ns)\b")
 _DATE_IN_TEXT = re.compile(r"\d+(\W)\s?\w+\1\s?\d|\d\d:\d\d|\d{8}T\d{4}|\d,? \d{4}")
+_YEARS = range(1900, 2100)
+_CALENDAR_NAMES = [
+    re.compile(names)
+    for names in (
+        "y+|yr|year",
+        "mm?|mon?|month",
+        "dd?|d[ay]|day",
+        "hh?|hr|hour",
+        "mm?|m[in]|min|minute",
+        "ss?|sec|second",
+    )
+]
 
 
 def is_date_or_time(cell: object) -> bool:
@@ -48,7 +60,19 @@ def find_clock(
     spelt = {loosely(name): name for name in cells}
     if all(part in spelt for part in CALENDAR_PARTS[:3]):
         return [spelt[part] for part in CALENDAR_PARTS if part in spelt]
-    return by_name[:1]
+    return _abbreviated_calendar(cells) or by_name[:1]
+
+
+def _abbreviated_calendar(cells: Mapping[str, Any]) -> list[str]:
+    """As `YY MM DD hh mm`. Such short names say what they are only in this order."""
+    names = list(cells)
+    for at, name in enumerate(names):
+        if as_number(cells[name]) in _YEARS:
+            parts = zip(_CALENDAR_NAMES, names[at:], strict=False)
+            found = list(takewhile(lambda pair: pair[0].fullmatch(words_of(pair[1])), parts))
+            if len(found) >= 3:
+                return [name for _, name in found]
+    return []
 
 
 def clock_cells(columns: Sequence[Sequence[Any]]) -> Sequence[Any]:
@@ -89,6 +113,7 @@ def _is_clock(name: str, cell: object) -> bool:
         return vouched and is_date_or_time(cell)
     if _kind(name) != TIME:
         suits = may_be_clock(name.rpartition(".")[2]) or name == unnamed(0)
+        suits |= name == "x" and numbers.unix_unit(number) == "milliseconds"  # a chart's points
         return suits and numbers.unix_unit(number) is not None
     if numbers.is_serial(number):
         return not _ELAPSED.search(name.lower())

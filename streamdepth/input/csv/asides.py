@@ -12,6 +12,8 @@ _TOTALS = (
     r"|std ?dev|summe|gesamt|mittelwert|durchschnitt|somme|moyenne)"
 )
 _TOTAL = re.compile(rf"{_TOTALS}\s*(?:[:.(].*)?", re.IGNORECASE)
+_RULE = re.compile(r"[-+=_]{3,}")
+_ROW_COUNT = re.compile(r"\(?\d+ (rows?|records?)\b.*", re.IGNORECASE)
 _ODD_START = re.compile(rf"\s*(?:[#`]|{_TOTALS})", re.IGNORECASE)
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*(?![\d:/-])")
 _ANNOTATION = re.compile(r"#[a-z]+")
@@ -52,12 +54,14 @@ class Asides:
         return False
 
     def is_remark(self, row: list[str]) -> bool:
-        """A comment, or a line from above the rows again."""
+        """A comment, a ruled line, the count of the rows, or a line from above the rows again."""
         first, above = row[0], self._layout.above
         if first.startswith(("#", "`")):
             is_label = _ANNOTATION.fullmatch(first) and self._layout.first_row[0][:1] != "#"
             if is_comment(first) or (is_label and not any(map(is_date, row))):
                 return True
+        if len(row) == 1 and (_RULE.fullmatch(first.strip()) or _ROW_COUNT.fullmatch(first)):
+            return True
         if first[:1].isdigit():  # A heading may have the time at which it was printed.
             return self._layout.is_timed_heading and any(row[1:] == cells[1:] for cells in above)
         return _filled(row) in self._above

@@ -23,6 +23,7 @@ from streamdepth.input.names import (
     TEXT,
     TIME,
     is_unix_time,
+    kind_of,
     may_be_clock,
     quoted,
 )
@@ -49,7 +50,7 @@ class DelimitedReader:
         learned = frozenset() if options.pivot else context.learned
         self._left = {n: why for n in self._names if (why := context.why_left(n, options))}
         for name in self._clock:
-            if self._left.get(name) in (None, NOT_THE_VALUE):
+            if self._left.get(name) in (None, NOT_THE_VALUE, kind_of(name)):
                 self._left[name] = TIME
         asked_for = {*(options.features or learned), options.value}
         asked_for.update(name for name in self._names if context.is_context(name))

@@ -20,6 +20,8 @@ _DATE = re.compile(
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number by either decimal mark."""
+    if "_" in cell:  # Python reads 69928_00060 as a number, but it is a name.
+        return False
     return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
 
 

@@ -139,5 +139,9 @@ class TableSplitter:
                 f"{self._layout.first_line}; if all above it is a title, set "
                 f"input.header_line = {line}"
             )
-            error.first_row, error.is_sure = line + 1, timed and bool(self._settings)
+            # A few lines without a time, above a table with one, describe the site or the logger.
+            names_above, cells_above = self._layout.header or (), self._layout.first_row
+            untimed = not (TIME in map(kind_of, names_above) or any(map(is_date, cells_above)))
+            is_preface = bool(self._settings) or (untimed and bool(names_above))
+            error.first_row, error.is_sure = line + 1, timed and is_preface
             raise error

@@ -13,8 +13,9 @@ from streamdepth.input.clock.columns import find_clock
 from streamdepth.input.columns import loosely
 from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.csv.lines import is_number
+from streamdepth.input.json.labels import MOST_LABELS, PATH, REMOTE
 from streamdepth.input.json.lines import REMARKS, find_form
-from streamdepth.input.json.tables import PATH, Table, flat, tables_in
+from streamdepth.input.json.tables import Table, flat, tables_in
 from streamdepth.input.long.shape import tag_rank
 from streamdepth.input.records import RecordReader, decode
 from streamdepth.input.source import MAX_DOCUMENT_LENGTH, is_undecoded, undecoded
@@ -88,20 +89,30 @@ def _with_readings(tables: list[Table]) -> list[Table]:
 
 def _series_names(tables: list[Table], options: InputOptions) -> list[str]:
     """From the label that names the metric, and as few others as tell the series apart."""
-    labels = list(dict.fromkeys(name for table in tables for name in table.labels))
-    given = [name for name in labels if _column_for(name, options)]
+    every = list(dict.fromkeys(name for table in tables for name in table.labels))
+    given = [name for name in every if _column_for(name, options)]
+    labels = [name for name in every if not name.startswith(REMOTE)]
     labels.sort(key=lambda name: (name == PATH, _rank(name)))
 
     def count(chosen: list[str]) -> int:
         return len({tuple(map(table.labels.get, (*given, *chosen))) for table in tables})
 
+    def choose_among(names: list[str]) -> None:
+        for name in names:
+            if count([*chosen, name]) > count(chosen):
+                chosen.append(name)
+
+    def start_together() -> bool:
+        """Then they are several series, and not the pages of one."""
+        starts = {(*map(t.labels.get, (*given, *chosen)), *_beginning(t)) for t in tables}
+        return len(starts) < len(tables) and all(table.is_timed for table in tables)
+
     chosen: list[str] = []
-    for name in labels:
-        if count([*chosen, name]) > count(chosen):
-            chosen.append(name)
-    starts = {(*map(t.labels.get, (*given, *chosen)), *_beginning(t)) for t in tables}
-    if len(starts) < len(tables) and all(table.is_timed for table in tables):
-        # No label tells them apart, and they are no pages of one series, for they start together.
+    choose_among(labels)
+    if start_together():
+        remote = (name for name in every if name.startswith(REMOTE))
+        choose_among(sorted(remote, key=_rank)[:MOST_LABELS])
+    if start_together():
         for number, table in enumerate(tables, 1):
             table.labels["#"] = str(number)
         chosen.append("#")
@@ -130,7 +141,8 @@ def _rank(label: str) -> int:
 def _column_for(label: str, options: InputOptions) -> str | None:
     """The option's name for a label that is to be the key or the pivot."""
     named = (*options.keys, *options.pivots)
-    return next((one for one in named if loosely(one.rpartition(".")[2]) == loosely(label)), None)
+    leaf = loosely(label.rpartition(REMOTE)[2] if label.startswith(REMOTE) else label)
+    return next((one for one in named if loosely(one.rpartition(".")[2]) == leaf), None)
 
 
 def _labelled(table: Table, name: str, context: ReadContext) -> Iterator[Any]:

@@ -14,6 +14,7 @@ from streamdepth.input.source import MAX_LINE_LENGTH, Source
 
 _RECORD = re.compile(r'\s*\{\s*("|\}|\')')
 _DOCUMENT = re.compile(r"\s*(\{\s*$|\[\s*($|[\[{])|\[[-\d\s.,eE+]*\],?\s*$)")
+_LEAST_ROWS = 10
 
 
 def starts_json(line: str) -> bool:
@@ -51,9 +52,11 @@ def _is_document(
     has_series = any(table.is_series and len(table.records) > 1 for table in tables)
     if has_series and not has_own_time(first):
         return True
-    if not any(table.is_timed or len(table.records) > 1 for table in tables):
-        return False
-    if not any(table.is_timed or _has_numbers(table.records) for table in tables):
+    holds_rows = any(
+        table.is_timed or (len(table.records) > 1 and _has_numbers(table.records))
+        for table in tables
+    )
+    if not (holds_rows or (_holds_matrix(wanted) and not has_own_time(first))):
         return False
     while not any(map(str.strip, head[number:])):
         if (block := next(blocks, None)) is None:
@@ -65,3 +68,10 @@ def _is_document(
 def _has_numbers(records: list[object]) -> bool:
     first = records[0]
     return isinstance(first, dict) and any(type(value) in (int, float) for value in first.values())
+
+
+def _holds_matrix(value: object) -> bool:
+    """Rows whose times are not written must not pass for one record of a few settings."""
+    if isinstance(value, dict):
+        return any(map(_holds_matrix, value.values()))
+    return isinstance(value, list) and len(value) >= _LEAST_ROWS and isinstance(value[0], list)

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
-from streamdepth.input.clock.columns import find_clock, is_date_or_time
-from streamdepth.input.clock.numbers import unix_unit
+from streamdepth.input.clock.columns import find_clock
 from streamdepth.input.clock.reader import as_number
 from streamdepth.input.columns import unnamed
-from streamdepth.input.names import IDENTIFIER, kind_of
+from streamdepth.input.json.labels import MOST_LABELS, PATH, VALUE, is_time, labels_of
+from streamdepth.input.names import kind_of
+from streamdepth.input.nesting import MAX_FIELDS
 
-TIME, VALUE, PATH = "time", "value", "path"
+TIME = "time"
 
 _DEEPEST = 12
 _ITEMS_LOOKED_AT = 10
-_MOST_LABELS = 100
+_HEADING_FIELDS = ("name", "text")
 
 
 class Table(NamedTuple):
@@ -44,10 +45,20 @@ def tables_in(value: Any, labels: dict[str, str], path: tuple[str, ...] = ()) ->
     """Those at any depth, in the order of the document."""
     if not value or len(path) > _DEEPEST:
         return
-    if isinstance(value, dict):
-        yield from _in_object(value, labels | _labels(value), path)
+    if isinstance(value := _unnumbered(value), dict):
+        value = {name: _unnumbered(inner) for name, inner in value.items()}
+        yield from _in_object(value, labels | labels_of(value), path)
     elif isinstance(value, list):
         yield from _in_list(value, labels, path)
+
+
+def _unnumbered(value: Any) -> Any:
+    """`{"0": 6, "1": 7}` is a list."""
+    if isinstance(value, dict) and len(value) > 1:
+        is_list = all(name.isdecimal() and not is_time(name) for name in value)
+        if is_list and "0" in value and not any(type(one) is list for one in value.values()):
+            return list(value.values())
+    return value
 
 
 def _in_object(value: dict[str, Any], labels: dict[str, str], path: Any) -> Iterator[Table]:
@@ -61,9 +72,9 @@ def _in_object(value: dict[str, Any], labels: dict[str, str], path: Any) -> Iter
 
 def _in_list(items: list[Any], labels: dict[str, str], path: Any) -> Iterator[Table]:
     first = items[0]
-    if records := _in_columns(items) or _in_rows(items):
+    if records := _in_columns(items) or _in_rows(items) or _under_first_row(items):
         yield _table(records, labels, path, is_series=True)
-    elif isinstance(first, list) and len(first) == 2 and any(map(_is_time, first)):
+    elif isinstance(first, list) and len(first) == 2 and any(map(is_time, first)):
         # A large reading passes for a Unix time, but it need not rise or fall all the way.
         pairs = [pair for pair in items if isinstance(pair, list) and len(pair) == 2]
         at = max((0, 1), key=lambda at: _likeness_to_clock([pair[at] for pair in pairs[:1000]]))
@@ -106,7 +117,7 @@ def _table(records: list[Any], labels: dict[str, str], path: Any, is_series: boo
 def _in_columns(items: list[Any]) -> list[Any]:
     """As `[[1709542800, 1709542860, 1709542920], [6, 7, 9]]`."""
     times = items[0]
-    if not isinstance(times, list) or len(times) <= len(items) or not all(map(_is_time, times)):
+    if not isinstance(times, list) or len(times) <= len(items) or not all(map(is_time, times)):
         return []
     if len(items) < 2 or any(type(one) is not list or len(one) != len(times) for one in items):
         return []
@@ -115,8 +126,30 @@ def _in_columns(items: list[Any]) -> list[Any]:
 
 def _in_rows(items: list[Any]) -> list[Any]:
     """As `[[1709542800, 6, 2]]`."""
-    is_row = isinstance(items[0], list) and len(items[0]) > 2 and _is_time(items[0][0])
+    is_row = isinstance(items[0], list) and len(items[0]) > 2 and is_time(items[0][0])
     return _unnamed(items) if is_row and {*map(type, items)} == {list} else []
+
+
+def _under_first_row(items: list[Any]) -> list[Any]:
+    """As `[["time", "a"], [1709542800, 6]]`."""
+    if len(items) < 2 or not isinstance(items[1], list) or not any(map(is_time, items[1])):
+        return []
+    return _named(_headings(items[0]), items[1:])
+
+
+def _headings(items: Any) -> list[str]:
+    """A list of names, each of which may be an object that also gives the column's type."""
+    names: list[Any] = [
+        next(filter(None, map(item.get, _HEADING_FIELDS)), None) if type(item) is dict else item
+        for item in (items if type(items) is list and len(items) <= MAX_FIELDS else ())
+    ]
+    return names if {*map(type, names)} == {str} and not is_time(names[0]) else []
+
+
+def _named(headings: list[str], rows: list[Any]) -> list[Any]:
+    if headings and all(isinstance(row, list) and len(row) == len(headings) for row in rows):
+        return [dict(zip(headings, row, strict=True)) for row in rows]
+    return []
 
 
 def _unnamed(rows: list[Any]) -> list[Any]:
@@ -126,7 +159,7 @@ def _unnamed(rows: list[Any]) -> list[Any]:
 
 def _keyed_by_time(value: dict[str, Any]) -> list[Any]:
     """As `{"1709542800": 6}`."""
-    if not all(map(_is_time, value)) or any(type(inner) is list for inner in value.values()):
+    if not all(map(is_time, value)) or any(type(inner) is list for inner in value.values()):
         return []
     return [
         {TIME: time} | (inner if isinstance(inner, dict) else {VALUE: inner})
@@ -137,25 +170,31 @@ def _keyed_by_time(value: dict[str, Any]) -> list[Any]:
 def _under_headings(value: dict[str, Any]) -> list[Any]:
     """As `{"columns": ["time", "a"], "values": [[1709542800, 6]]}`."""
     lists = [inner for inner in value.values() if isinstance(inner, list) and inner]
-    texts = [inner for inner in lists if {*map(type, inner)} == {str} and not _is_time(inner[0])]
-    for headings, rows in product(texts[:_MOST_LABELS], lists):
-        if all(isinstance(row, list) and len(row) == len(headings) for row in rows):
-            records = [dict(zip(headings, row, strict=True)) for row in rows]
+    texts = list(filter(None, map(_headings, lists[:MOST_LABELS])))
+    for headings, rows in product(texts, lists):
+        if records := _named(headings, rows):
             for times in lists:  # They may stand apart, as an index.
-                if len(times) == len(rows) and _is_time(times[0]):
+                if len(times) == len(rows) and is_time(times[0]):
                     return [{TIME: time} | one for time, one in zip(times, records, strict=True)]
             return records
     return []
 
 
 def _side_by_side(value: dict[str, Any]) -> list[Any]:
-    """As `{"Timestamps": [1709542800], "Values": [6]}`."""
+    """As `{"Timestamps": [1709542800], "Values": [6]}`, or with a list of such lists."""
+    numbered = {
+        f"{name}.{number}": column
+        for name, inner in value.items()
+        if isinstance(inner, list) and len(inner) <= MOST_LABELS
+        for number, column in enumerate(inner, 1)
+        if isinstance(column, list) and len(column) > len(inner) and not is_time(column[0])
+    }
     lists = {
         name: inner
-        for name, inner in value.items()
+        for name, inner in (value | numbered).items()
         if isinstance(inner, list) and inner and not isinstance(inner[0], dict | list)
     }
-    timed = [name for name in lists if _is_time(lists[name][0])]
+    timed = [name for name in lists if is_time(lists[name][0])]
     if not timed:
         return []
     clock = max(timed, key=lambda name: ("time" in name.lower(), _likeness_to_clock(lists[name])))
@@ -166,30 +205,9 @@ def _side_by_side(value: dict[str, Any]) -> list[Any]:
     return [dict(zip((TIME, *names), row, strict=True)) for row in rows] if columns else []
 
 
-def _labels(value: dict[str, Any]) -> dict[str, str]:
-    """The object's texts, with those of its small objects and lists."""
-    labels: dict[str, str] = {}
-    for name, inner in value.items():
-        fields = inner if isinstance(inner, dict) and len(inner) <= _MOST_LABELS else {name: inner}
-        for leaf, text in fields.items():
-            if isinstance(text, list) and len(text) <= _MOST_LABELS and {*map(type, text)} == {str}:
-                text = "" if _is_time(text[0]) else ",".join(text)
-            if isinstance(text, dict) and len(text) <= _MOST_LABELS:
-                deeper = {k: v for k, v in text.items() if type(v) is str and not _is_time(v)}
-                labels |= {k: v for k, v in deeper.items() if not _is_time(k)}
-            is_name = type(text) is str or (type(text) is int and kind_of(leaf) == IDENTIFIER)
-            if is_name and text != "" and not _is_time(text) and not _is_time(leaf):
-                labels[name if leaf == VALUE else leaf] = str(text)
-    return labels
-
-
-def _is_time(cell: object) -> bool:
-    return unix_unit(as_number(cell)) is not None or is_date_or_time(cell)
-
-
 def _likeness_to_clock(cells: list[Any]) -> tuple[int, int]:
     """How many are times, and how few different steps lie between them."""
     numbers = [as_number(cell) for cell in cells[:1000]]
     steps = {after - before for before, after in pairwise(numbers)}
     moves = sum(step != 0 for step in steps)
-    return sum(map(_is_time, cells[:50])), -moves if moves else -len(numbers)
+    return sum(map(is_time, cells[:50])), -moves if moves else -len(numbers)

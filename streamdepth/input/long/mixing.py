@@ -10,6 +10,12 @@ from streamdepth.input.long.turns import TurnWatch
 from streamdepth.input.names import quoted
 
 
+class MixedError(InputError):
+    """Unless it `is_sure`, it holds only if the whole input goes over its time more than once."""
+
+    is_sure = False
+
+
 class Mixing:
     """A file that is plainly long is pivoted, and such a pipe is refused."""
 
@@ -46,11 +52,16 @@ class Mixing:
             yield rows
 
     @property
-    def refusal(self) -> InputError | None:
-        """For rows that were seen to be mixed, should that hold throughout the file."""
-        if self._pooling.column is None:
+    def refusal(self) -> MixedError | None:
+        """For a whole input whose rows were seen to be mixed."""
+        context = self._context
+        is_sure = self._turns.is_sure and not (context.options.pivot or context.learned)
+        if self._pooling.column is None and not is_sure:
             return None
-        return InputError(f"{self._mixed()}; {self._remedy()}")
+        way_out = "; if it names no machine, leave it out with --ignore"
+        error = MixedError(f"{self._mixed()}; {self._remedy()}{way_out}")
+        error.is_sure = is_sure
+        return error
 
     @property
     def clash_remedy(self) -> str:
@@ -81,7 +92,7 @@ class Mixing:
         return timed and context.shape.value not in (None, *asked_for) and not context.options.pivot
 
     def _mixed(self) -> str:
-        return f"the rows of more than one {quoted(self._pooling.column)} are mixed"
+        return f"the rows of more than one {quoted(self.columns[0])} are mixed"
 
     def _remedy(self) -> str:
         columns = [*self.columns[:1], *self._context.options.pivots]

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamdepth.input.context import ReadContext, RecordBatch
 from streamdepth.input.long.shape import TableShape, is_value_name, tag_rank
-from streamdepth.input.names import words_of
+from streamdepth.input.names import COUNTER, kind_of, words_of
 from streamdepth.input.order.steps import instants_of
 from streamdepth.input.order.survey import Survey
 
@@ -43,7 +43,8 @@ class PoolingWatch:
     def add(self, rows: RecordBatch) -> int | None:
         """The position of the row that shows it, if that is among these."""
         if self._shape != self._context.shape and len(rows.problems) < len(rows.values):
-            self._shape, self._suspects = self._context.shape, list(rows.descriptors)
+            self._shape = self._context.shape
+            self._suspects = [name for name in rows.descriptors if kind_of(name) != COUNTER]
             self._latest.clear()
             if self.column is None and (part := _numbered_part(rows)):
                 self.column = part

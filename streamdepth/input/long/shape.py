@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from streamdepth.config.input import InputOptions
-from streamdepth.input.names import IDENTIFIER, TEXT, kind_of, why_left, words_of
+from streamdepth.input.clock.columns import is_date_or_time
+from streamdepth.input.names import COUNTER, IDENTIFIER, TEXT, kind_of, why_left, words_of
 
 PLAIN_VALUE_NAMES = ("value", "val", "v", "reading", "wert", "messwert", "valeur", "valor")
 
@@ -48,6 +49,7 @@ def shape_of(
     plain = options.model_copy(update={"features": None, "value": None})
     reasons = {name: why_left(name, plain, ()) for name in first_row if name not in clock}
     readings = [name for name, why in reasons.items() if why is None and tag_rank(name) is None]
+    readings = [name for name in readings if not is_date_or_time(first_row[name])]
     numbers = [name for name in readings if _starts_as_number(first_row[name])]
     values = list(filter(is_value_name, readings))
     values = [name for name in values if words_of(name) == "value"] or values
@@ -61,6 +63,8 @@ def shape_of(
 
     def describes(name: str) -> bool:
         cell = first_row[name]
+        if reasons[name] == COUNTER and words_of(name) in ("index", "idx"):
+            return True  # It may number the machines instead of the rows.
         if name == value or reasons[name] not in (None, TEXT, IDENTIFIER):
             return False
         if tag := _TAG.fullmatch(words_of(name)):  # A "signal" may be a reading, a "tagid" not.

@@ -7,8 +7,9 @@ from itertools import chain, islice
 
 import numpy as np
 
-from streamdepth.errors import InputError, UsageError
+from streamdepth.errors import UsageError
 from streamdepth.input.context import RecordBatch
+from streamdepth.input.long.mixing import MixedError
 from streamdepth.input.order.setbacks import HOUR, Passes
 from streamdepth.input.order.sorting import BYTES_BESIDE_VALUES, Sorter
 from streamdepth.input.order.spool import Spool
@@ -26,7 +27,7 @@ class Arranger:
     `mixed` gives an error if the rows of several machines were seen to pass as one series.
     """
 
-    def __init__(self, source: Source, mixed: Callable[[], InputError | None]) -> None:
+    def __init__(self, source: Source, mixed: Callable[[], MixedError | None]) -> None:
         self._source, self._mixed = source, mixed
         self.is_one_series = False  # Whether the whole file has disproved that.
         self.notes: list[str] = []
@@ -60,7 +61,7 @@ class Arranger:
             return
         for rows in held.passes():
             survey.add(rows)
-        if mixed and not pivots and survey.covers_time_twice:
+        if mixed and not pivots and (mixed.is_sure or survey.covers_time_twice):
             raise mixed
         self.is_one_series = not (pivots or survey.repeats) and survey.rows >= ROWS_TO_BE_SURE
         sorter = Sorter(held.passes, survey, laps=not (pivots and mixed))

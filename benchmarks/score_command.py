@@ -29,7 +29,7 @@ import numpy as np
 
 NAMES = [f"sensor{number}" for number in range(10)]
 ROWS, PEER_ROWS, BLOCK = 1_000_000, 50_000, 10_000
-KEYS = 100
+KEYS, CORE_RUNS = 100, 3
 BYTES_IN_A_LONG_ROW = 212
 
 PEER = """
@@ -177,35 +177,40 @@ def parquet(folder):
         print(f"| {name} | {ROWS / own:,.0f} | {own / seconds(arrow, options):.1f} |")
 
 
-def write_fleet(path):
+def write_fleet(path, rows):
     """Each minute has a row of every key."""
     draw = np.random.default_rng(0)
     with path.open("w") as file:
         file.write(",".join(["time", "host", *NAMES]) + "\n")
-        for minute in range(ROWS // KEYS):
+        for minute in range(rows // KEYS):
             when = np.datetime64("2024-01-01T00:00:00") + 60 * minute
-            values = draw.standard_normal((KEYS, len(NAMES))) + 3 * np.sin(
-                2 * np.pi * minute / 1440
-            )
+            values = draw.standard_normal((KEYS, len(NAMES)))
+            values += 3 * np.sin(2 * np.pi * minute / 1440)
             cells = msgspec.json.encode(values.round(6).tolist())[2:-2].decode().split("],[")
             file.writelines(f"{when},host-{key},{row}\n" for key, row in enumerate(cells))
     return path
 
 
-def cores(folder):
-    path, allowed = write_fleet(folder / "fleet.csv"), sorted(os.sched_getaffinity(0))
-    seconds, outputs = [], [folder / "one.jsonl", folder / "two.jsonl"]
-    for count, output in enumerate(outputs, 1):
+def cores(folder, rows):
+    """The whole command's wall time, the best of some runs that take turns."""
+    allowed = sorted(os.sched_getaffinity(0))
+    if len(allowed) < 2:
+        sys.exit("`cores` needs two.")
+    # Keys and long files have kernels of their own, which must be compiled before the timing.
+    score(write_fleet(folder / "first-fleet.csv", 10 * BLOCK), "--key", "host")
+    path = write_fleet(folder / "fleet.csv", rows)
+    seconds = {1: [], 2: []}
+    for count in [*seconds] * CORE_RUNS:
         os.sched_setaffinity(0, allowed[:count])
         start = time.perf_counter()
-        score(path, "--key", "host", "--output", output)
-        seconds.append(time.perf_counter() - start)
+        score(path, "--key", "host", "--output", folder / f"{count}.jsonl")
+        seconds[count].append(time.perf_counter() - start)
     os.sched_setaffinity(0, allowed)
-    if not filecmp.cmp(*outputs, shallow=False):
+    if not filecmp.cmp(folder / "1.jsonl", folder / "2.jsonl", shallow=False):
         sys.exit("The verdicts on two cores differ from those on one.")
-    one, two = seconds
+    one, two = map(min, seconds.values())
     print(
-        f"\n{ROWS:,} rows of {KEYS} keys take {one:.1f} s on one core and {two:.1f} s on two: "
+        f"\n{rows:,} rows of {KEYS} keys take {one:.1f} s on one core and {two:.1f} s on two: "
         f"{one / two:.2f} times as fast, with the same verdicts."
     )
 
@@ -216,14 +221,16 @@ def main():
         "part", nargs="?", choices=["rates", "memory", "parquet", "cores"], help="default: all"
     )
     parser.add_argument("--gigabytes", type=float, default=0.5, help="size of the large file")
+    parser.add_argument("--fleet-rows", type=int, default=ROWS, help="of the file for `cores`")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
         # An installed package has its bytecode, whatever this shell says about writing it.
         os.environ |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": name}
-        score(write(folder / "first.csv", 10 * BLOCK))  # Fills the caches of bytecode and kernels.
-        score(write_timed(folder / "first-timed.csv", BLOCK))
+        if arguments.part != "cores":  # These fill the caches of bytecode and kernels.
+            score(write(folder / "first.csv", 10 * BLOCK))
+            score(write_timed(folder / "first-timed.csv", BLOCK))
         if arguments.part in (None, "rates"):
             rates(folder)
         if arguments.part in (None, "memory"):
@@ -231,7 +238,7 @@ def main():
         if arguments.part in (None, "parquet"):
             parquet(folder)
         if arguments.part in (None, "cores"):
-            cores(folder)
+            cores(folder, arguments.fleet_rows)
 
 
 if __name__ == "__main__":

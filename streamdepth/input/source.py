@@ -107,7 +107,8 @@ class Source:
             if chunk and "\n" not in text and length <= limit:
                 continue
             lines = "".join(unfinished).split("\n")
-            too_long = [at for at, line in enumerate(lines * (length > limit)) if len(line) > limit]
+            suspects = lines if length > limit and max(map(len, lines)) > limit else []
+            too_long = [at for at, line in enumerate(suspects) if len(line) > limit]
             unfinished = [lines.pop() if chunk else ""]
             if too_long:
                 yield lines[: too_long[0]]

@@ -32,8 +32,10 @@ class Asides:
         is_numbered = any(map(_NUMBER.match, layout.header or ()))
         self._probe = numbers[-1] if numbers and not is_numbered else -1
         starts = "|".join(re.escape(cells[0]) for cells in layout.above if cells[0])
+        # Most rows start with a digit, which spares them the slow search for words.
+        quick = "" if any(cells[0][:1].isdigit() for cells in layout.above) else "(?![0-9])"
         self._odd_start = re.compile(
-            rf"\n(?=[^\S\n]*(?:[#`\n]|{_TOTALS}|(?:{starts})[^\S\n]*\n))", re.IGNORECASE
+            rf"\n{quick}(?=[^\S\n]*(?:[#`\n]|{_TOTALS}|(?:{starts})[^\S\n]*\n))", re.IGNORECASE
         )
 
     def could_be(self, row: list[str]) -> bool:

@@ -16,6 +16,7 @@ import numpy as np
 
 from streamdepth import DepthDetector, DepthMonitor, SeriesMonitor, save
 from streamdepth.batch import Batch
+from streamdepth.incidents.annotations import Annotation
 from streamdepth.kafka.checkpoint import FORMAT
 from tests.kafka import hosts
 from tests.kafka.partitions import as_messages, checkpointed, configuration, restored
@@ -25,7 +26,7 @@ FOLDER = Path(__file__).with_name("fixtures")
 CURRENT = FOLDER / f"state-{FORMAT}.msgpack.gz"
 
 
-def recorded(records, offsets, tables, monitor):
+def recorded(records, offsets, tables, monitor, *annotations):
     """A checkpoint, a later commit and the output after that, from a fitted start."""
     saved, committed, end = offsets
     messages = as_messages(records[:end])
@@ -35,6 +36,7 @@ def recorded(records, offsets, tables, monitor):
         kafka = {"initial_model": f"{folder}/model", "incident_topic": "incidents"}
         partition = restored(configuration(**tables, kafka=kafka))
     state = checkpointed(partition)[0] + partition.score(messages[:saved], saved).ledger
+    partition.offer({f"0/{at}/0": annotation for at, annotation in enumerate(annotations)})
     state += checkpointed(partition)[0]
     state += partition.score(messages[saved:committed], committed).ledger
     metadata = partition.next_commit().metadata
@@ -51,14 +53,17 @@ def recorded(records, offsets, tables, monitor):
 
 
 def write():
-    """With every section: an initial model, half-filled intervals, and an open incident."""
+    """With every section: an initial model, half-filled intervals, an incident, an annotation."""
     records = [record[1:] for record in hosts.long_records() if record.partition == 0]
     tables = {"detector": DETECTOR, "monitor": MONITOR, "input": hosts.LONG_INPUT}
     monitor = DepthMonitor(DepthDetector(**DETECTOR), **MONITOR)
     fixture = recorded(records, [301, 350, 500], tables, monitor)
     in_fault = 4 * hosts.FAULT[10] + 1  # two hosts, with two records a step
-    offsets, tables = [in_fault, in_fault + 9, in_fault + 200], {"input": hosts.LONG_INPUT}
-    fixture["series"] = recorded(records, offsets, tables | {"series": {}}, SeriesMonitor())
+    offsets = [in_fault, in_fault + 9, in_fault + 200]
+    tables = {"series": {}, "input": hosts.LONG_INPUT}
+    stop = hosts.START + 60 * hosts.FAULT.stop
+    planned = Annotation.of("maintenance", stop, stop + 600, "quiet-*")
+    fixture["series"] = recorded(records, offsets, tables, SeriesMonitor(), planned)
     CURRENT.write_bytes(gzip.compress(msgspec.msgpack.encode(fixture), mtime=0))
 
 

@@ -67,8 +67,10 @@ def test_series_monitors_of_each_format_go_on_warm_and_close_their_open_incident
     run = resumed(fixture)[0].advance()
     expected = list(map(json.loads, fixture["verdicts"]))
     assert [(each["offset"], each["status"]) for each in run.verdicts] == [
-        (each["offset"], "ok") for each in expected
+        (each["offset"], "skipped" if each.get("reason") == "maintenance" else "ok")
+        for each in expected
     ]
+    assert run.unjudged["maintenance"] == (10 if version > 2 else 0)
     closing = json.loads(fixture["incidents"][0])
     for name in ("event", "key", "episode", "reason", "start"):
         assert run.incidents[0][name] == closing[name]

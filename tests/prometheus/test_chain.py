@@ -161,6 +161,11 @@ def test_the_manuals_commands_on_this_machines_own_metrics(tmp_path):
     watch = Watch(tmp_path)
     (tmp_path / "watch.toml").write_text(CONFIGURATION)
     with Hosts(tmp_path) as chain:
+        # A rate is read only once its whole range has samples, which would take two minutes.
+        times = int(time.time()) + np.arange(-300, 0)
+        counter = f'node_cpu_seconds_total{{cpu="0",instance="{chain.host}",job="node",mode="%s"}}'
+        modes = ("idle", "user", "system")
+        backfill(tmp_path / "series", {counter % one: (times, np.arange(300)) for one in modes})
         chain.export("cpu meminfo loadavg diskstats filesystem netdev")
         chain.start()
         environment = os.environ | {
@@ -174,8 +179,9 @@ def test_the_manuals_commands_on_this_machines_own_metrics(tmp_path):
         def features_watched(commands, state):
             script = commands.replace("streamdepth watch", "exec streamdepth watch")
             with watch.started(["sh", "-ec", script], env=environment):
-                watch.until(lambda: watch.metric("records_total").get(None, 0) >= 3)
                 watch.until(watch.is_ready)
+                history = watch.metric("records_total")[None]
+                watch.until(lambda: watch.metric("records_total")[None] >= history + 3)
                 watch.stop()
             return set(streamdepth.load(tmp_path / state)[chain.host].features)
 

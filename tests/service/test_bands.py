@@ -55,9 +55,10 @@ def test_each_sensor_has_its_last_verdicts_band_even_while_the_loop_is_busy(judg
         found = published(collector)
     for row, key in enumerate("abc"):
         for column in range(2):
-            names = ("reading", "low", "expected", "high")
-            numbers = [found[name, key, str(column)] for name in names]
-            assert numbers == pytest.approx([readings[row, column], *expected[row, column]], 1e-5)
+            assert found["reading", key, str(column)] == readings[row, column]
+            band = [found[name, key, str(column)] for name in ("low", "expected", "high")]
+            # The model keeps past bands in few bits.
+            assert band == pytest.approx(expected[row, column], abs=0.01 * (band[2] - band[0]))
     monkeypatch.setattr(bands, "_PATIENCE_SECONDS", 0.05)
     assert published(collector) == found
 

@@ -121,7 +121,10 @@ def _take_reference(new: Any, feature: Any) -> None:
     forecast["low"], forecast["high"] = centre - lowest, centre + highest
     forecast["plain_low"], forecast["plain_high"] = level - fall - below, level + rise + above
     forecast["spread"], forecast["floor"] = sensor["spread"], min(above, below) / 20
-    forecast["wandering"], forecast["stretches"] = not feature["levels"]["steady"], tuning.STRETCHES
+    # The old `steady` will not do here: it is false of any young model.
+    drift = old[_DRIFT]["variance"] / (old[_CHANGE]["variance"] or np.inf)
+    forecast["wandering"] = 1.0 if feature["levels"]["lag"] else 1 - (1 + drift) ** -0.5
+    forecast["stretches"] = tuning.STRETCHES
     edges = new["depth"]["edges"]
     for view in (views.CHANGE, views.PLAIN_CHANGE, views.SWING):
         _take_edges(edges, view, old[_CHANGE], 0.0, 1.5 if view == views.SWING else 1.0)

@@ -26,7 +26,7 @@ _CONVERTED = {
     "feature": "incident remembered history",
     "sensor": "repeat_share odd_since jitter spread",
     "levels": "level raw_level lag before steady swing",
-    "directions": "centre",
+    "directions": "centre variance",
     "sides": "edge inverse_edge inverse_scale",
     "cycles": "rows visited total error_without error_with profile visits",
 }
@@ -59,7 +59,7 @@ _OUTDATED = {
         "threshold peak rows_since_peak counted caution rows new_normals peaks scores at_least"
     ),
     "sensor": "mean variance resolution extent",
-    "directions": "rows variance",
+    "directions": "rows",
     "sides": "healthy_edge count peaks peak_ages",
 }
 

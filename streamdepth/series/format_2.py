@@ -124,7 +124,7 @@ def _take_reference(new: Any, feature: Any) -> None:
     # The old `steady` will not do here: it is false of any young model.
     drift = old[_DRIFT]["variance"] / (old[_CHANGE]["variance"] or np.inf)
     forecast["wandering"] = 1.0 if feature["levels"]["lag"] else 1 - (1 + drift) ** -0.5
-    forecast["stretches"] = tuning.STRETCHES
+    forecast["stretches"], new["depth"]["guides"] = tuning.STRETCHES, True
     edges = new["depth"]["edges"]
     for view in (views.CHANGE, views.PLAIN_CHANGE, views.SWING):
         _take_edges(edges, view, old[_CHANGE], 0.0, 1.5 if view == views.SWING else 1.0)

@@ -126,7 +126,8 @@ class SeriesModel(Stage):
         feature["depth"]["edges"][:, CENTRE + 1 :] = np.inf
         feature["excuses"]["former_level"] = feature["excursion"]["unrest_time"] = np.nan
         memory["window"]["values"] = memory["window"]["searchable"] = np.nan
-        memory["precedents"]["miss"] = memory["recent_readings"] = np.nan
+        memory["precedents"]["miss"] = np.nan
+        memory["recent_readings"] = memory["recent_expected"] = np.nan
         cycles = feature["cycles"]
         if self.options.cycles == "auto":  # The first is left to the search.
             cycles["period"], cycles["follows_calendar"] = (0, tuning.DAY, tuning.WEEK), (0, 1, 1)

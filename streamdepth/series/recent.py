@@ -31,9 +31,10 @@ def recent_of(model: SeriesModel, states: dict[float, str]) -> Recent:
     with np.errstate(over="ignore"):
         latest = values[-1:] == sensors["reading"].astype(np.float32)
     values[-1:] = np.where(latest, sensors["reading"], values[-1:])
-    offsets = unpack_array(model.memories["recent_bands"][:, order]).transpose(1, 0, 2)
+    expected = model.memories["recent_expected"][:, order].T.astype(np.float64)
+    below, above = unpack_array(model.memories["recent_bands"][:, order]).T
     with np.errstate(invalid="ignore"):
-        bands = values[..., None] + offsets
+        bands = np.stack([expected + below, expected, expected + above], axis=-1)
     return Recent(
         model.names,
         archive["recent_times"][order],

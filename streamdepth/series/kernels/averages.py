@@ -12,11 +12,13 @@ from streamdepth.series.kernels.views import (
     AVERAGES,
     CYCLE_LATEST,
     CYCLE_MEDIUM,
+    LATEST,
     LONG,
     LONGEST,
     MEAN_MISS,
     MEAN_UNLIKE,
     MEDIUM,
+    SIMILAR,
     VIEWS,
 )
 from streamdepth.series.tuning import SPANS, STRETCH_ROWS
@@ -45,7 +47,7 @@ RUNNING = np.dtype(
 @kernel(_nrt=False)
 def look(running: Any, forecast: Any, value: float, cycle: float, unlike: float, hour: int) -> None:
     """Take the views of a value, and leave the averages as they are."""
-    running.cycle, running.unlike = cycle, unlike
+    running.cycle = cycle
     running.change_gain, running.swing_gain = forecast.by_hour[0, hour], forecast.by_hour[1, hour]
     running.expected = views.expect(forecast, running.averages, cycle) + cycle
     miss, haste = value - running.expected, 1 / (running.values + 1)
@@ -100,6 +102,11 @@ def end_row(running: Any) -> None:
     running.broken = False
 
 
+@kernel(_nrt=False, forceinline=True)
+def disregard_search(running: Any) -> None:
+    running.next[MEAN_UNLIKE] = running.signals[SIMILAR] = 0.0
+
+
 @kernel(_nrt=False)
 def coast(running: Any, forecast: Any) -> None:
     """Go on as expected past a value that is not to be believed."""
@@ -112,6 +119,15 @@ def coast(running: Any, forecast: Any) -> None:
 def shift(running: Any, by: float) -> None:
     for index in range(LONGEST + 1):
         running.averages[index] += by
+
+
+@kernel(_nrt=False)
+def undo(running: Any, step: float, rows: int) -> None:
+    """Go on as if the last `rows` values had been off by `step` less."""
+    for index in range(LONGEST + 1):
+        running.averages[index] += step * (1 - (1 - 1 / SPANS[index]) ** rows)
+    running.averages[MEAN_MISS] = running.averages[MEAN_UNLIKE] = 0.0
+    running.broken = True
 
 
 @kernel(_nrt=False)
@@ -136,9 +152,20 @@ def accept(running: Any, forecast: Any, level: float) -> None:
 
 
 @kernel(_nrt=False)
-def change_cycle(running: Any, by: float) -> None:
-    """A new profile explains `by` more of the latest value. Forecasts go on without a jump."""
-    shift(running, -by)
+def change_cycle(running: Any, by: float, slot_rows: float) -> None:
+    """A renewed profile explains `by` more of its present slot, and on average nothing else."""
+    for index in range(LONGEST + 1):
+        running.averages[index] -= by * min(slot_rows / SPANS[index], 1.0)
+    running.averages[CYCLE_LATEST] += by
+    running.averages[CYCLE_MEDIUM] += by * min(slot_rows / SPANS[MEDIUM], 1.0)
+
+
+@kernel(_nrt=False)
+def adopt_cycle(running: Any, by: float, level: float, turn_rows: float) -> None:
+    """A first profile explains `by` of the latest value, and leaves `level` of its last turn."""
+    for index in range(LONGEST + 1):
+        long = 8 * SPANS[index] > turn_rows and index > LATEST
+        running.averages[index] = level if long else running.averages[index] - by
     running.averages[CYCLE_LATEST] += by
     running.averages[CYCLE_MEDIUM] += by
 
@@ -154,6 +181,6 @@ def bridge_gap(running: Any, forecast: Any, sensor: Any, cycle: float, noise: fl
     in_range = forecast.low - margin <= sensor.value <= forecast.high + margin
     reach = (noise + 2 * abs(forecast.slope)) * sensor.intervals
     reach += abs(cycle) + margin * (sensor.intervals > STRETCH_ROWS / 2)
-    if in_range and noise / 2 < abs(miss) <= reach:
-        shift(running, miss - np.sign(miss) * noise / 4)
+    if in_range and noise / 2 < abs(miss) <= reach and forecast.wandering:
+        shift(running, (miss - np.sign(miss) * noise / 4) * views.unsteadiness(forecast))
         running.broken = True

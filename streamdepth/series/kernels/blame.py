@@ -62,15 +62,17 @@ def assess(features: Array, directions: Array, threshold: float, outlying: bool)
         kind, view, gain, blame.expected = ALONE, CHANGE, running.change_gain, running.expected
         if not free or (outlying and feature.depth.worst > 0):
             _find_worst_view(feature)
-            if blame.worst_view not in (JITTER, ROUGHNESS):
+            jumped = feature.depth.scores[ALONE, CHANGE] > threshold
+            if blame.worst_view not in (JITTER, ROUGHNESS) and not jumped:
                 kind, view = GIVEN if blame.relative else ALONE, blame.worst_view
                 gain = gain if view in (CHANGE, RUN) else 1.0
                 gain = running.swing_gain if view in (SWING, LONG_SWING) else gain
                 blame.expected = _expected(feature, kind, view, gain)
             if free and blame.score > leading:
                 leader, leading = j, blame.score
-        blame.below = reach(feature.depth.edges[kind], view, BELOW, threshold) / gain
-        blame.above = reach(feature.depth.edges[kind], view, ABOVE, threshold) / gain
+        height = threshold * feature.depth.caution
+        blame.below = reach(feature.depth.edges[kind], view, BELOW, height) / gain
+        blame.above = reach(feature.depth.edges[kind], view, ABOVE, height) / gain
     if leader >= 0 and features[leader].blame.relative:
         return _likeliest(features, directions, leader)
     return leader
@@ -83,7 +85,8 @@ def _find_worst_view(feature: Any) -> None:
     blame.score = combined(scores)
     for view in range(VIEWS):
         alone, given = np.float64(scores[ALONE, view]), np.float64(scores[GIVEN, view])
-        claim, blame.alone_score = max(alone, given), max(blame.alone_score, alone)
+        claim = max(alone, given)
+        blame.alone_score = max(blame.alone_score, alone * (view != SIMILAR))
         if view in (CHANGE, PLAIN_CHANGE):
             blame.sudden_score = max(blame.sudden_score, claim)
         elif view == SIMILAR and blame.sudden_score > 2:

@@ -12,12 +12,14 @@ from streamdepth.series.kernels import (
     blame,
     cycles,
     depth,
+    excursions,
     explaining,
     incidents,
     learning,
     refresh,
     sensors,
     similar,
+    standstill,
     threshold,
 )
 from streamdepth.series.kernels.clock import EARLIEST, LATEST, tick
@@ -123,7 +125,10 @@ def _apply_budget(shared: Any, archive: Any, count: int) -> None:
     shared.warm_up = min(max(DAY * rows_a_second, WARM_UP_ROWS[0]), WARM_UP_ROWS[1])
     if shared.warm:
         limits, strictness = shared.threshold, allowed / default
-        threshold.set_height(limits, archive.peaks, allowed, strictness, shared.learned, count)
+        pace = clock.pace if clock.timed else threshold.USUAL_PACE
+        threshold.set_height(
+            limits, archive.peaks, allowed, strictness, shared.learned, count, pace
+        )
 
 
 @kernel(_nrt=False)
@@ -149,23 +154,33 @@ def _read(shared: Any, features: Array, readings: Array) -> int:
 def _look(shared: Any, features: Array, memories: Array, hour: int) -> None:
     """Take each sensor's views."""
     clock = shared.clock
-    similar.measure_distances(features, memories, shared.distances)
+    guides = similar.measure_distances(features, memories, shared.distances)
     for j in range(len(features)):
         feature, memory = features[j], memories[j]
         cycle = cycles.swing(
             feature.cycles, memory.cycles, clock.local, shared.phase.offset, clock.step
         )
+        cycle = feature.running.cycle if standstill.holds(feature) else cycle
         own = feature.cycles[0]
         if clock.resumed and own.used and not own.follows_calendar:  # Its phase must be found anew.
             depth.wait(feature.depth, 0, 4 * own.period / clock.pace)
         if cycle and is_beyond_window(feature.forecast, cycle):
             depth.wait(feature.depth, 2 * STRETCH_ROWS, 0)
-        if feature.sensor.value == feature.sensor.value and not feature.excursion.active:
+        if feature.excursion.active:
+            step = excursions.step_back(feature, feature.sensor.value - cycle)
+            if step:
+                averages.undo(feature.running, step, feature.excursion.rows_followed)
+                feature.excursion.rows_followed = 0
+        elif feature.sensor.value == feature.sensor.value:
             averages.bridge_gap(
                 feature.running, feature.forecast, feature.sensor, cycle, blame.noise(feature)
             )
-        unlike = similar.unlike(feature, memory.window, shared.distances)
-        averages.look(feature.running, feature.forecast, feature.sensor.value, cycle, unlike, hour)
+        unlike, likeness = similar.unlike(feature, memory.window, shared.distances, guides)
+        running = feature.running
+        running.unlike = unlike
+        averages.look(
+            running, feature.forecast, feature.sensor.value, cycle, unlike * likeness, hour
+        )
 
 
 @kernel(_nrt=False)
@@ -178,11 +193,11 @@ def _decide(
     score: float,
     decision: Any,
 ) -> None:
-    limits, gross, score = shared.threshold, False, score if shared.warm else 0.0
+    limits, gross, score = shared.threshold, 0, score if shared.warm else 0.0
     for j in range(len(features) if score > limits.gross else 0):
         feature = features[j]
         strange = strangeness(feature.forecast, feature.sensor.value - feature.running.cycle)
-        gross |= feature.depth.worst > limits.gross and strange > GROSS_WIDTHS
+        gross += feature.depth.worst > limits.gross and strange > GROSS_WIDTHS
     threshold.choose(limits, gross)
     outlyingness = incidents.track(shared, archive, features, memories, directions, score)
     if not shared.warm:

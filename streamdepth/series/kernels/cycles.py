@@ -86,6 +86,15 @@ def swing(cycles: Any, tables: Any, time: float, calendar_offset: float, step: f
     return unpack(pack(total))
 
 
+@kernel(_nrt=False, forceinline=True)
+def level(cycles: Any) -> float:
+    """What the cycles in use leave of the values, over the last turn of the longest."""
+    left = 0.0
+    for index in range(CYCLES):
+        left = cycles[index].level if cycles[index].used else left
+    return left
+
+
 @kernel(_nrt=False)
 def learn(
     cycles: Any, tables: Any, value: float, clock: Any, offset: float, abnormal_for: float

@@ -24,6 +24,7 @@ DEPTH = np.dtype(
     [
         ("edges", "f4", (2, *EDGE_TABLE)),  # alone, and given the others
         ("caution", "f8"),  # its scores are divided by this
+        ("guides", "i8"),  # whether enough of the window knows it to search by it
         ("slow_wait", "i8"),  # rows in which the views from LEVEL on are out of date
         ("fast_wait", "i8"),  # and the other views
         # Of the present row, by view:
@@ -85,8 +86,10 @@ def measure(joint: Any, features: Array, directions: Array) -> float:
             squares = multiply_add(size, size, squares)
     discount = 1.0 / _excuse(joint, context)
     alone = given = zero
+    caution = 0.0
     for j in range(len(features)):
         depth = features[j].depth
+        caution += depth.caution / len(features)
         counts = discount * ((not features[j].sensor.context) / depth.caution)
         own_alone = load(depth.scores, ALONE) * load(joint.weights, ALONE) * counts
         own_given = _given(features, directions, j, doubtful) * load(joint.weights, GIVEN) * counts
@@ -100,7 +103,7 @@ def measure(joint: Any, features: Array, directions: Array) -> float:
     together = edges.outlyingness(joint.joint_edges, length, at_least(length, 0.0))
     store(joint.scores, ALONE, alone)
     store(joint.scores, GIVEN, given)
-    store(joint.scores, JOINT, _finite(together * load(joint.weights, JOINT) * discount))
+    store(joint.scores, JOINT, _finite(together * load(joint.weights, JOINT) * discount / caution))
     return combined(joint.scores)
 
 

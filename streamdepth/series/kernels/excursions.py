@@ -15,6 +15,7 @@ from streamdepth.series.kernels.depth import ALONE
 from streamdepth.series.kernels.edges import ABOVE, BELOW, reach
 from streamdepth.series.kernels.sensors import has_settled
 from streamdepth.series.kernels.views import (
+    LATEST,
     LEVEL,
     LONG_SWING,
     PLAIN_CHANGE,
@@ -32,6 +33,7 @@ from streamdepth.series.tuning import (
     LEEWAY_ROWS,
     QUIET_ROWS,
     QUIET_SECONDS,
+    RELAPSE_PATIENCE,
     SPANS,
     YOUNG_ROWS,
 )
@@ -54,6 +56,7 @@ EXCURSION = np.dtype(
         ("held", "f8"),  # the level that it left; at other times, that of its latest calm rows
         ("shift", "f8"),  # how far from there its latest values are
         ("widest_shift", "f8"),
+        ("rows_followed", "i8"),  # since it stepped away, by the averages
         ("unrest_row", "i8"),  # where its score last began to rise, and the local time, or NaN
         ("unrest_time", "f8"),
         # Of the present row:
@@ -90,6 +93,12 @@ def stay_calm(feature: Any, row: int, time: float) -> None:
         excursion.held += move if abs(move) > noise(feature) else move / 16
 
 
+@kernel(_nrt=False, forceinline=True)
+def _quiet(clock: Any) -> float:
+    """The normal rows that end an excursion which has not flapped."""
+    return min(max(QUIET_ROWS, QUIET_SECONDS / clock.pace), 2 * QUIET_ROWS)
+
+
 @kernel(_nrt=False)
 def begin(feature: Any, row: int, clock: Any, threshold: float) -> None:
     excursion, blame = feature.excursion, feature.blame
@@ -98,11 +107,10 @@ def begin(feature: Any, row: int, clock: Any, threshold: float) -> None:
     if sudden or excursion.rows or excursion.unrest_time != excursion.unrest_time:
         excursion.unrest_row, excursion.unrest_time, restless_for = row, clock.local, 0
     # A fault that comes back soon is given longer to prove that it has gone.
-    least = min(max(QUIET_ROWS, QUIET_SECONDS / clock.pace), 2 * QUIET_ROWS)
     relapse = excursion.quiet_rows < 3 * excursion.rows_to_recover
-    excursion.rows_to_recover = max(least, 2.0 * excursion.quiet_rows * relapse)
+    excursion.rows_to_recover = max(_quiet(clock), 2.0 * excursion.quiet_rows * relapse)
     excursion.active, excursion.since = True, clock.elapsed
-    excursion.rows = excursion.quiet_rows = 0
+    excursion.rows = excursion.quiet_rows = excursion.rows_followed = 0
     slow_view = blame.worst_view in (LEVEL, LONG_SWING, VALUE)
     excursion.gradual = slow_view and blame.sudden_score < 2 and restless_for > GROWTH_ROWS
     excursion.shift = feature.sensor.value - feature.running.cycle - excursion.held
@@ -128,11 +136,13 @@ def measure(feature: Any, threshold: float, began: bool, may_settle: bool) -> No
     excursion.familiar = strange <= 0.1 and not forecast.slope
     if not (excursion.gradual or excursion.familiar or feature.depth.fast_wait):
         excursion.displaced = _is_far(feature, plain, threshold, leeway, strange)
-    if excursion.displaced and not is_about_level(blame.worst_view):
+    if excursion.displaced and not (forecast.wandering and is_about_level(blame.worst_view)):
         excursion.expected = excursion.held + feature.running.cycle
     holding = blame.score > HOLD_SHARE * threshold * leeway * leeway
     if excursion.familiar and blame.worst_view in (SWING, LONG_SWING) and not blame.relative:
         holding &= blame.sudden_score > threshold  # To have changed its mode is no lasting fault.
+    away = 2 * abs(excursion.shift) > excursion.widest_shift and not excursion.displaced
+    excursion.rows_followed = excursion.rows_followed + 1 if away else 0
     excursion.abnormal = began or excursion.displaced or holding
     excursion.outlying = blame.score > (1 + HOLD_SHARE) / 2 * threshold
 
@@ -141,8 +151,10 @@ def measure(feature: Any, threshold: float, began: bool, may_settle: bool) -> No
 def _follow_shift(feature: Any, plain: float, threshold: float) -> None:
     excursion, usual_miss = feature.excursion, noise(feature)
     if feature.blame.sudden_score > threshold and not excursion.began:
-        larger = abs(plain - excursion.held) > ESCALATION * (excursion.widest_shift + usual_miss)
-        excursion.jumped = excursion.gradual or (larger and excursion.rows > GROWTH_ROWS)
+        was_back = 2 * abs(excursion.shift) < excursion.widest_shift
+        larger = abs(plain - excursion.held) > ESCALATION * max(excursion.widest_shift, usual_miss)
+        grown = excursion.rows > (SPANS[SHORT] if was_back else GROWTH_ROWS)
+        excursion.jumped = excursion.gradual or (larger and grown)
     if excursion.jumped:
         excursion.held += excursion.shift if excursion.gradual else 0.0
         excursion.gradual, excursion.rows = False, 0
@@ -152,11 +164,23 @@ def _follow_shift(feature: Any, plain: float, threshold: float) -> None:
 
 
 @kernel(_nrt=False)
+def step_back(feature: Any, plain: float) -> float:
+    """The step that has just undone a shift which the sensor's averages followed, or 0."""
+    excursion = feature.excursion
+    step = plain - feature.running.averages[LATEST]
+    sudden = abs(step) > 2 * noise(feature) and step * excursion.shift < 0
+    back = sudden and abs(step + excursion.shift) < abs(step) and excursion.rows_followed > 0
+    return step if back and not excursion.gradual else 0.0
+
+
+@kernel(_nrt=False)
 def _is_far(feature: Any, plain: float, threshold: float, leeway: float, strange: float) -> bool:
     excursion, slope = feature.excursion, feature.forecast.slope
     miss = plain - excursion.held
     side = ABOVE if miss > 0 else BELOW
-    wander = reach(feature.depth.edges[ALONE], SWING, side, HOLD_SHARE * threshold)
+    wander = reach(
+        feature.depth.edges[ALONE], SWING, side, HOLD_SHARE * threshold * feature.depth.caution
+    )
     wander /= feature.running.swing_gain
     if slope:  # A ramp has no range, and may have stopped.
         wander = min(wander, 2 * (feature.blame.below + feature.blame.above))
@@ -179,7 +203,7 @@ def advance(feature: Any, rule: Any, clock: Any, repaired: bool, may_settle: boo
     lasted = has_settled(rule, clock, excursion.rows, clock.elapsed - excursion.since)
     if (repaired and rule.learning) or (excursion.abnormal and lasted and may_settle):
         excursion.ending = SETTLED
-    elif excursion.quiet_rows >= excursion.rows_to_recover:
+    elif excursion.quiet_rows >= min(excursion.rows_to_recover, RELAPSE_PATIENCE * _quiet(clock)):
         stayed = abs(excursion.shift) > max(excursion.widest_shift / 2, noise(feature))
         stayed &= feature.depth.scores[ALONE, LONG_SWING] > HOLD_SHARE
         moved = (stayed or excursion.outlying or excursion.gradual) and may_settle

@@ -7,7 +7,7 @@ import numpy as np
 from streamdepth.jit.bfloat import pack
 from streamdepth.jit.compiler import Array, kernel
 from streamdepth.series.kernels import blame, incidents
-from streamdepth.series.kernels.blame import EXPECTED, SHARE
+from streamdepth.series.kernels.blame import EXPECTED, HIGH, LOW, SHARE
 from streamdepth.series.kernels.excursions import RECOVERED
 from streamdepth.series.kernels.excuses import MAINTENANCE
 from streamdepth.series.kernels.state import RECENT_ROWS
@@ -51,6 +51,7 @@ def keep_recent(
     archive.recent_times[at] = shared.clock.local if shared.clock.timed else np.nan
     archive.recent_episodes[at] = episode
     for j in range(len(memories)):
-        memories[j].recent_readings[at] = readings[j]
-        for bound in range(3):
-            memories[j].recent_bands[at, bound] = pack(explained[j, bound] - readings[j])
+        memory, expected = memories[j], explained[j, EXPECTED]
+        memory.recent_readings[at], memory.recent_expected[at] = readings[j], expected
+        memory.recent_bands[at, 0] = pack(explained[j, LOW] - expected)
+        memory.recent_bands[at, 1] = pack(explained[j, HIGH] - expected)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.series.kernels import blame, excursions, excuses, precedents
+from streamdepth.series.kernels import averages, blame, excursions, excuses, precedents
 from streamdepth.series.kernels.excursions import RECOVERED
 from streamdepth.series.kernels.excuses import FAULT, NORMAL
 from streamdepth.series.kernels.views import JITTER, LEVEL, ROUGHNESS
@@ -64,6 +64,8 @@ def track(
         else:
             excursions.stay_calm(feature, shared.rows, shared.clock.local)
             excuses.stay_calm(feature)
+            if leader >= 0:  # The leader has misled its search for similar rows.
+                averages.disregard_search(feature.running)
     incidents.episode, incidents.paging, incidents.chargeable = 0, 0, score
     incidents.newest_rows += 1
     precedents.count_row(shared.spell, active > 0, shared.clock.local)
@@ -127,8 +129,9 @@ def _pages_anew(shared: Any, feature: Any, memory: Any) -> bool:
 def _enlist(shared: Any, feature: Any, newest_open: bool, strong: bool) -> None:
     """Join the newest incident while that is growing, or if this is too weak to stand alone."""
     incidents, member, excursion = shared.incidents, feature.member, feature.excursion
-    if excursion.jumped or not member.episode:
-        growing = incidents.newest_rows <= GROWTH_ROWS
+    returned = strong and shared.rows - member.last_row > 2 * GROWTH_ROWS
+    if excursion.jumped or returned or not member.episode:
+        growing = incidents.newest_rows <= GROWTH_ROWS and member.episode != incidents.newest
         if not (newest_open and (growing or not (strong or excursion.jumped))):
             incidents.newest = incidents.episodes = incidents.episodes + 1
             incidents.newest_rows, incidents.newest_since = 0, shared.clock.elapsed
@@ -143,15 +146,24 @@ def _enlist(shared: Any, feature: Any, newest_open: bool, strong: bool) -> None:
     feature.excuses.routine = feature.excuses.repairing = False
 
 
+@kernel(_nrt=False, forceinline=True)
+def _is_worse(member: Any, value: float, miss: float) -> bool:
+    """Of misses on one side that are alike in size, the one with the more extreme value is."""
+    same_side = miss * (member.worst_reading - member.worst_expected) > 0
+    if same_side and member.worst_miss < 2 * abs(miss) < 4 * member.worst_miss:
+        return (value - member.worst_value) * miss >= 0
+    return abs(miss) > member.worst_miss
+
+
 @kernel(_nrt=False)
 def keep_account(shared: Any, feature: Any, reading: float, expected: float) -> None:
     """Note the worst and the last abnormal row of a sensor that pages, and how its part ends."""
     member, excursion = feature.member, feature.excursion
     if excursion.abnormal:
-        miss = abs(feature.sensor.value - excursion.expected)
+        miss = feature.sensor.value - excursion.expected
         latest_of_trend = excursion.gradual and feature.blame.worst_view == LEVEL
-        if miss > member.worst_miss or latest_of_trend:
-            member.worst_miss, member.worst_value = miss, feature.sensor.value
+        if _is_worse(member, feature.sensor.value, miss) or latest_of_trend:
+            member.worst_miss, member.worst_value = abs(miss), feature.sensor.value
             member.worst_reading, member.worst_expected = reading, expected
             member.worst_gain = feature.sensor.gain
         member.peak = max(member.peak, feature.blame.score / shared.threshold.present)

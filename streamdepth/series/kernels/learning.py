@@ -11,6 +11,7 @@ from streamdepth.series.kernels import (
     depth,
     excursions,
     refresh,
+    standstill,
     summer_time,
     window,
 )
@@ -18,9 +19,10 @@ from streamdepth.series.kernels.excursions import RECOVERED, SETTLED
 from streamdepth.series.kernels.excuses import FAULT, MAINTENANCE
 from streamdepth.series.kernels.sensors import OFF_SCALE
 from streamdepth.series.kernels.state import HISTORY_BINS
+from streamdepth.series.kernels.turns import DAY_SLOTS
 from streamdepth.series.kernels.views import LEVEL, LONGEST, MEDIUM, SHORT
 from streamdepth.series.kernels.window import BARRED, BROKEN, CLEAN, CONVINCING, ONSET
-from streamdepth.series.tuning import SPANS, STRETCH_ROWS
+from streamdepth.series.tuning import DAY, SPANS, STRETCH_ROWS
 
 _WEIGH_EVERY = 4  # rows between two looks at whether the process has moved by an hour
 
@@ -48,6 +50,8 @@ def follow_row(shared: Any, archive: Any, features: Array, memories: Array, hour
                 summer_time.weigh_shifts(
                     shared.phase, feature.cycles, memory.cycles, swing, unit, clock
                 )
+            if feature.excursion.active or feature.excursion.ending:
+                standstill.follow(feature)
             if feature.excursion.displaced:
                 averages.coast(running, forecast)
             else:
@@ -80,13 +84,20 @@ def _mark(feature: Any) -> int:
 def _learn_cycles(shared: Any, feature: Any, memory: Any) -> None:
     clock, offset, excursion = shared.clock, shared.phase.offset, feature.excursion
     abnormal_for = clock.elapsed - excursion.since + clock.pace if excursion.active else 0.0
+    standing = feature.standstill.standing
+    abnormal_for = max(abnormal_for, DAY * standing)  # Only the week can learn from a day off.
     changed, lost, adopted = cycles.learn(
         feature.cycles, memory.cycles, feature.sensor.value, clock, offset, abnormal_for
     )
-    if changed:
+    if changed and not standing:
         now = cycles.swing(feature.cycles, memory.cycles, clock.local, offset, clock.step)
-        averages.change_cycle(feature.running, now - feature.running.cycle)
-        excursions.change_cycle(excursion, now - feature.running.cycle)
+        by = now - feature.running.cycle
+        excursions.change_cycle(excursion, by)
+        if adopted:
+            level = cycles.level(feature.cycles)
+            averages.adopt_cycle(feature.running, by, level, adopted / clock.pace)
+        else:
+            averages.change_cycle(feature.running, by, max(DAY / DAY_SLOTS / clock.pace, 1.0))
     if lost:
         depth.wait(feature.depth, 0, 3 * feature.cycles[0].period / clock.pace)
     if adopted:

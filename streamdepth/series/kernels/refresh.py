@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from streamdepth.jit.compiler import Array, kernel
+from streamdepth.series.kernels import views
 from streamdepth.series.kernels.directions import fit_view
 from streamdepth.series.kernels.edges import FEWEST_STRETCHES
 from streamdepth.series.kernels.fitting import fit_sensor
 from streamdepth.series.kernels.threshold import youth_margin
 from streamdepth.series.kernels.views import VIEWS
-from streamdepth.series.tuning import REFRESH_STRETCHES, STRETCH_ROWS
+from streamdepth.series.tuning import REFRESH_STRETCHES, STEADY_DOUBT, STRETCH_ROWS, STRETCHES
 
 _SENSOR_JOBS = 3  # each fits a third of the sensors
 JOBS = _SENSOR_JOBS + VIEWS
@@ -46,6 +47,14 @@ def do_job(shared: Any, index: Any, features: Array, memories: Array, directions
     for j in range(job, sensors, _SENSOR_JOBS):
         feature = features[j]
         fit_sensor(feature.forecast, memories[j].window, index, shared, feature.sensor.origin)
-        # A sensor that came late is younger than the model.
-        own_margin = youth_margin(max(2 * STRETCH_ROWS * feature.forecast.stretches, 1), sensors)
-        feature.depth.caution = max(own_margin / youth_margin(shared.learned, sensors), 1.0)
+        _set_caution(feature, shared.learned, sensors)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _set_caution(feature: Any, learned: int, sensors: int) -> None:
+    """Steady noise is soon known. A sensor that came late is younger than the model."""
+    forecast = feature.forecast
+    rows = max(min(2 * STRETCH_ROWS * forecast.stretches, learned), 1)
+    unsteady = max(views.unsteadiness(forecast), STEADY_DOUBT) if forecast.spread else 1.0
+    feature.depth.caution = youth_margin(rows, sensors, unsteady) / youth_margin(learned, 1, 0.0)
+    feature.depth.guides = rows >= min(learned, STRETCH_ROWS * STRETCHES)

@@ -4,6 +4,7 @@ That covers operating modes, curved relations, and text states. A sensor's own v
 in its search, and no other can count for much, so one odd sensor does not mislead the rest.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from streamdepth.jit.elementwise import at_most, if_less
 from streamdepth.jit.lanes import largest, load, spread, store, total
 from streamdepth.series.kernels.views import MEAN_UNLIKE
 from streamdepth.series.kernels.window import GROUPS, SEARCHED_ROWS
-from streamdepth.series.tuning import OWN_WEIGHT, SIMILAR_CAP
+from streamdepth.series.tuning import ALIKE, OWN_WEIGHT, SIMILAR_CAP
 
 CANDIDATE_LANES = SEARCHED_ROWS * GROUPS
 
@@ -38,27 +39,38 @@ def takes_part(feature: Any) -> bool:
     return value == value and feature.forecast.stretches > 0 and not feature.sensor.angle
 
 
+@kernel(_nrt=False, forceinline=True)
+def _guides(feature: Any) -> bool:
+    """A sensor at fault, or at a level that the window hardly knows, would mislead the search."""
+    known = feature.sensor.context or (feature.depth.guides and not feature.depth.slow_wait)
+    return takes_part(feature) and known and not feature.excursion.abnormal
+
+
 @kernel(_nrt=False)
-def measure_distances(features: Array, memories: Array, distances: Any) -> None:
+def measure_distances(features: Array, memories: Array, distances: Any) -> int:
+    """Returns the number of sensors that guide the search."""
+    guides = 0
     for candidates in range(CANDIDATE_LANES):
         store(distances, candidates, spread(np.float32(0)))
     for j in range(len(features)):
         feature, window = features[j], memories[j].window
-        if takes_part(feature) and not feature.excursion.abnormal:
+        if _guides(feature):
+            guides += 1
             unit, weight = _weights(feature)
             for candidates in range(CANDIDATE_LANES):
                 apart = _differences(window, candidates, feature.sensor.value) * unit
                 part = at_most(apart * apart, SIMILAR_CAP) * weight
                 store(distances, candidates, load(distances, candidates) + part)
+    return guides
 
 
 @kernel(_nrt=False)
-def unlike(feature: Any, window: Any, distances: Any) -> float:
-    """The sensor's value minus its value in similar rows, or 0 if there are none."""
+def unlike(feature: Any, window: Any, distances: Any, guides: int) -> tuple[float, float]:
+    """The sensor's value minus its value in similar rows, and from 0 to 1 how similar those are."""
     if not takes_part(feature):
-        return 0.0
+        return 0.0, 0.0
     unit, weight = _weights(feature)
-    weight *= not feature.excursion.abnormal
+    weight *= _guides(feature)
     leaning = feature.running.averages[MEAN_UNLIKE] / 4  # Between two modes, stay with one.
     nearest, misses = spread(np.float32(1e30)), spread(np.float32(0))
     for candidates in range(CANDIDATE_LANES):
@@ -73,4 +85,6 @@ def unlike(feature: Any, window: Any, distances: Any) -> float:
     least = max(-largest(nearest * -1.0), 0.0)
     closeness = at_most((least + 1e-5) / (nearest + 1e-5), 1.0)
     closeness = (closeness * closeness) * (closeness * closeness)
-    return total(misses * closeness) / total(closeness)
+    difference = total(misses * closeness) / total(closeness)
+    apart = max(least - OWN_WEIGHT * ((difference - leaning) * unit) ** 2, 0.0)
+    return difference, 1 / math.sqrt(1 + apart / (ALIKE * max(guides - 1, 1)))

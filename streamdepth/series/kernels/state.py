@@ -19,11 +19,12 @@ from streamdepth.series.kernels.incidents import INCIDENTS, MEMBER
 from streamdepth.series.kernels.refresh import SCHEDULE
 from streamdepth.series.kernels.sensors import SENSOR
 from streamdepth.series.kernels.similar import CANDIDATE_LANES
+from streamdepth.series.kernels.standstill import STANDSTILL
 from streamdepth.series.kernels.summer_time import PHASE
 from streamdepth.series.kernels.views import FORECAST
 
 HISTORY_BINS = 512  # in which a sensor's own period is looked for
-RECENT_ROWS = 144
+RECENT_ROWS = 120
 
 RULE = np.dtype(
     [
@@ -77,6 +78,7 @@ FEATURE = np.dtype(
         ("blame", BLAME),
         ("excursion", EXCURSION),
         ("excuses", EXCUSES),
+        ("standstill", STANDSTILL),
         ("precedented", "i8"),  # whether the like of its present row was once declared normal
         ("member", MEMBER),
     ],
@@ -99,7 +101,8 @@ MEMORY = np.dtype(
         ("history", "f4", HISTORY_BINS),
         ("precedents", precedents.READINGS),
         ("recent_readings", "f4", RECENT_ROWS),
-        ("recent_bands", "u2", (RECENT_ROWS, 3)),  # from the reading, packed
+        ("recent_expected", "f4", RECENT_ROWS),
+        ("recent_bands", "u2", (RECENT_ROWS, 2)),  # the ends, from the expected reading, packed
     ],
     align=True,
 )

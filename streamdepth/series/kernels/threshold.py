@@ -13,7 +13,9 @@ from streamdepth.jit.compiler import kernel
 from streamdepth.series.tuning import (
     BUDGET_ROWS,
     GROSS_HEIGHT,
+    GROSS_POWER,
     LEAST_HEIGHT,
+    LEAST_HEIGHT_BY_PACE,
     LEAST_HEIGHT_BY_SENSORS,
     QUIET_ROWS,
     SPARE_PEAKS,
@@ -25,6 +27,7 @@ from streamdepth.series.tuning import (
     YOUTH_MARGIN_BY_SENSORS,
 )
 
+USUAL_PACE = 300.0  # seconds a row, at which LEAST_HEIGHT holds; rows without a clock have it too
 PEAKS = 128
 BINS, _BINS_PER_E, _BIN_OF_ONE = 96, 12, 36  # a log scale of outlyingness
 _STEP = 1.04  # between two heights that are tried
@@ -41,6 +44,7 @@ THRESHOLD = np.dtype(
         ("peak", "f8"),  # of the present excursion, and its local time
         ("peak_time", "f8"),
         ("rows_since_peak", "i8"),
+        ("was_gross", "i8"),  # whether the row before had a gross value
     ]
 )
 HISTORY = np.dtype(
@@ -60,9 +64,10 @@ def _bin(outlyingness: float) -> int:
 
 
 @kernel(_nrt=False)
-def youth_margin(learned_rows: int, sensors: int) -> float:
-    """A young window has not seen all that is normal, least of all how many sensors combine."""
-    margin = YOUTH_MARGIN + YOUTH_MARGIN_BY_SENSORS * math.log(min(sensors, _MANY_SENSORS))
+def youth_margin(learned_rows: int, sensors: int, unsteadiness: float) -> float:
+    """A young window has not seen all that is normal, least of all of sensors that wander."""
+    by_sensors = YOUTH_MARGIN_BY_SENSORS * math.log(min(sensors, _MANY_SENSORS))
+    margin = YOUTH_MARGIN + by_sensors * unsteadiness
     return 1 + margin * max(math.log(YOUNG_ROWS / learned_rows), 0.0)
 
 
@@ -99,14 +104,19 @@ def count(threshold: Any, history: Any, outlyingness: float, normal: bool, time:
 
 @kernel(_nrt=False)
 def set_height(
-    threshold: Any, history: Any, allowed: float, strictness: float, learned: int, sensors: int
+    threshold: Any,
+    history: Any,
+    allowed: float,
+    strictness: float,
+    learned: int,
+    sensors: int,
+    pace: float,
 ) -> None:
     """One false incident is `allowed` in so many rows: `strictness` times the default."""
-    memory, scale = _BUDGETS_REMEMBERED * allowed, strictness ** (1 / TAIL_POWER)
+    # A loose budget lowers the floor only half as fast, since noise must still not page.
+    scale = strictness ** (1 / TAIL_POWER if strictness > 1 else 0.5 / TAIL_POWER)
+    memory, height = _BUDGETS_REMEMBERED * allowed, scale * _least_height(sensors, pace)
     affordable = SPENT_SHARE * min(threshold.rows, memory) / allowed + SPARE_PEAKS
-    height = scale * (
-        LEAST_HEIGHT + LEAST_HEIGHT_BY_SENSORS * math.log(min(sensors, _MANY_SENSORS))
-    )
     for index in range(PEAKS):
         history.heights[index] *= threshold.rows - history.rows[index] < memory
     step = 2.0 if _passing(history, height) > affordable else 1.0
@@ -115,9 +125,18 @@ def set_height(
             height *= step
         else:
             step = math.sqrt(step)
-    threshold.margin = youth_margin(learned, sensors)
+    threshold.margin = youth_margin(learned, sensors, 0.0)
     threshold.height = height * threshold.margin
-    threshold.gross = GROSS_HEIGHT * max(scale, 1.0) ** 1.5 * threshold.margin
+    gross = GROSS_HEIGHT * max(scale, 1.0) ** 1.5
+    threshold.gross = gross * max(height / gross, 1.0) ** GROSS_POWER * threshold.margin
+
+
+@kernel(_nrt=False, forceinline=True)
+def _least_height(sensors: int, pace: float) -> float:
+    """Chance has more tries in a day with more sensors, and with more rows."""
+    by_sensors = LEAST_HEIGHT_BY_SENSORS * math.log(min(sensors, _MANY_SENSORS))
+    by_pace = LEAST_HEIGHT_BY_PACE * math.log(USUAL_PACE / min(max(pace, 60.0), 3600.0))
+    return LEAST_HEIGHT + by_sensors + by_pace
 
 
 @kernel(_nrt=False, fastmath={"reassoc"})
@@ -131,5 +150,8 @@ def _passing(history: Any, height: float) -> float:
 
 
 @kernel(_nrt=False, forceinline=True)
-def choose(threshold: Any, gross: bool) -> None:
+def choose(threshold: Any, gross_sensors: int) -> None:
+    """One gross value of one sensor may be a glitch, and is held to the budget like any other."""
+    gross = gross_sensors > 0 and gross_sensors + threshold.was_gross > 1
     threshold.present = min(threshold.height, threshold.gross) if gross else threshold.height
+    threshold.was_gross = gross_sensors > 0

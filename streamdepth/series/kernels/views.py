@@ -146,6 +146,12 @@ def strangeness(forecast: Any, plain: float) -> float:
 
 
 @kernel(_nrt=False, forceinline=True)
+def unsteadiness(forecast: Any) -> float:
+    """0 for steady noise, and 1 for any sensor that plainly wanders."""
+    return min(3 * forecast.wandering, 1.0)
+
+
+@kernel(_nrt=False, forceinline=True)
 def is_about_level(view: int) -> bool:
     """Whether a view is of where the value lies, whatever came before it."""
     return view in (LEVEL, SIMILAR, VALUE)

@@ -101,13 +101,16 @@ class Flattener:
 
     def _take_nested(self, name: str, column: Sequence[Any], level: int) -> None:
         objects = [value if type(value) is dict else {} for value in column]
+        # A document's rows are the list with the times, so this one holds parts of a row.
+        is_settled = self._rules.context.is_document and self._rules.context.clock.columns
         for position, value in enumerate(column):
             if type(value) is not list:
                 continue
-            if self._rules.is_parent(name):
+            has_readings = bool(value) and _is_reading(value[0])
+            if self._rules.is_parent(name) or (has_readings and is_settled):
                 items = value[: MAX_FIELDS + 1]
                 objects[position] = {str(index): item for index, item in enumerate(items)}
-            elif value and _is_reading(value[0]):
+            elif has_readings:
                 problem = f"field {quoted(name)}: {HOLDS_ROWS}; split the list, or ignore the field"
                 self._fields.refuse(position, problem)
             else:

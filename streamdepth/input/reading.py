@@ -24,7 +24,13 @@ from streamdepth.input.names import TIME
 from streamdepth.input.order.arranging import Arranger, running_forward
 from streamdepth.input.source import Source
 from streamdepth.input.states import StateWatch
-from streamdepth.input.trimming import restating_the_clock, unnamed_clock, without, without_footer
+from streamdepth.input.trimming import (
+    restating_the_clock,
+    unnamed_clock,
+    without,
+    without_footer,
+    without_totals,
+)
 
 
 def read_rows(
@@ -104,8 +110,9 @@ class _Reading:
             self._again(time=clock)
             self.settle()
             return
-        if first and context.options.features is None and not context.options.pivot:
-            self._restating = restating_the_clock(first[0]) - self._learned
+        if first and context.options.features is None:
+            value = context.shape.value if context.options.pivot else None
+            self._restating = restating_the_clock(first[0]) - self._learned - {value}
         if not order.is_guessed and not mixing.may_prove_long:
             self._records = chain(first, self._records)
             return
@@ -156,7 +163,8 @@ class _Reading:
     def notes(self) -> list[str]:
         """Sentences for the summary."""
         context, pivoted = self._context, self._pivot.notes() if self._pivot else []
-        notes = [*context.clock.summary(), *context.clock.notes(), *context.notes.values()]
+        clock = [*context.clock.summary(), *context.clock.notes(self._pivot is not None)]
+        notes = [*clock, *context.notes.values()]
         mixed = [] if self._arranger.is_one_series else self._mixing.notes()
         return [*notes, *self._arranger.notes, *pivoted, *mixed]
 
@@ -191,7 +199,8 @@ class _Reading:
             first_line=self._first_line,
         )
         self._mixing, self._states = Mixing(self._context), StateWatch()
-        self._records = without_footer(read_records(source, self._context), source.account)
+        records = without_totals(read_records(source, self._context), self._context)
+        self._records = without_footer(records, self._context)
 
     def _again(self, **changes: object) -> None:
         self._source.rewind()

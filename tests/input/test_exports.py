@@ -442,6 +442,36 @@ TIMED = {
         "a",
         "b",
     ),
+    "totals of each hour, in the second column": (
+        "site,time,a,b\n"
+        + lines("north,2024-03-04 09:{m},{a},{b}", range(6))
+        + "north,Total for 9:00,75,285\n"
+        + lines("north,2024-03-04 09:{m},{a},{b}", range(6, 12)),
+        "a",
+        "b",
+    ),
+    "totals without a word": ("time,a,b\n" + lines("{unix},{a},{b}") + ",186,534\n", "a", "b"),
+    "the time since the start": ("time,elapsed_min,a,b\n" + lines("{unix},{n},{a},{b}"), "a", "b"),
+    "a sheet's date beside the time of day": (
+        "date,at,a,b\n" + lines("2024-03-04 00:00:00,09:{m}:00,{a},{b}"),
+        "a",
+        "b",
+    ),
+    "a weekday and a zone in words": (
+        "time;a;b\n" + lines("Monday, March 4, 2024 9:{m} AM Pacific Standard Time;{a};{b}"),
+        "a",
+        "b",
+    ),
+    "records with a list of their own": (
+        json.dumps(points("a", lambda t, v: {"dt": t, "a": v, "cores": [{"b": 60 - v}]})),
+        "a",
+        "cores.0.b",
+    ),
+    "the time twice in each series": (
+        json.dumps({n: points(n, lambda t, v: {"at": iso(t), "key": t, "value": v}) for n in "ab"}),
+        "a",
+        "b",
+    ),
     "home assistant": (
         json.dumps(
             [
@@ -464,6 +494,7 @@ def test_an_export_gives_its_readings_and_nothing_else(name):
     assert table.rows == [{first: 10 + n, second: 50 - n} for n in MINUTES]
     assert table.clock == CLOCK
     assert not table.account.lost()
+    assert "no readable time" not in table.notes
 
 
 @pytest.mark.parametrize("name", ["vmstat", "totals in any language", "columns that change places"])
@@ -570,6 +601,16 @@ def test_shifts_that_take_turns_and_a_count_of_the_rows_are_no_machines():
 def test_a_large_total_that_grows_unevenly_is_no_clock():
     table = read_file("sent,a\n" + "".join(f"{START + n * n},1\n" for n in range(60)))
     assert table.rows[0] == {"sent": START, "a": 1}
+
+
+def test_a_last_row_without_a_time_is_judged_if_others_lacked_theirs():
+    table = read("time,a\n" + lines("{unix},{a}", range(6)) + f",1\n{CLOCK[7]},2\n,3\n")
+    assert table.rows[-3:] == [{"a": 1}, {"a": 2}, {"a": 3}]
+
+
+def test_a_date_that_has_its_time_is_not_joined_to_the_hour():
+    table = read("date,hour,a\n2024-03-04 00:00:00,0,1\n2024-03-04 09:05:00,9,2\n")
+    assert table.clock == [START - 9 * 3600, CLOCK[5]]
 
 
 def test_rows_above_a_guessed_header_are_counted_as_lost():

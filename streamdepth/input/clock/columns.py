@@ -98,7 +98,9 @@ def _is_pair(date: str, time: str, cells: Mapping[str, Any]) -> bool:
         dated = is_date_or_time(hour) and not is_time_of_day(hour)
         return not dated and not as_number(hour) > 1 and not _has_time(day)
     timed = is_time_of_day(hour) or (loosely(time) == "hour" and as_number(hour) in range(25))
-    return timed and is_date_or_time(day) and ":" not in day
+    if not (timed and is_date_or_time(day)):
+        return False
+    return ":" not in day or (loosely(date) == "date" and not _has_time(day))
 
 
 def _has_time(cell: object) -> bool:
@@ -112,7 +114,7 @@ def _is_clock(name: str, cell: object) -> bool:
         vouched = _kind(name) == TIME or not re.fullmatch(r"[^.]*\.\d+\.\d\d", str(cell))
         return vouched and is_date_or_time(cell)
     if _kind(name) != TIME:
-        suits = may_be_clock(name.rpartition(".")[2]) or name == unnamed(0)
+        suits = may_be_clock(name.rpartition(".")[2]) or name in (unnamed(0), "dt")
         suits |= name == "x" and numbers.unix_unit(number) == "milliseconds"  # a chart's points
         return suits and numbers.unix_unit(number) is not None
     if numbers.is_serial(number):

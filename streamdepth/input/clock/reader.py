@@ -41,7 +41,7 @@ def joined(dates: Sequence[Any], times: Sequence[Any]) -> list[Any]:
     """A date and a time of day as one cell. A sheet may add midnight to the one, or use numbers."""
     whole = {date: _date_part(date) for date in dates if isinstance(date, str)}
     return [
-        f"{day} {text}"
+        (day if ":" in day else f"{day} {text}")
         if isinstance(date, str) and (day := whole[date]) and (text := _time_part(time))
         else _serial_sum(date, time)
         for date, time in zip(dates, times, strict=True)
@@ -145,6 +145,10 @@ class ClockReader:
         clock, offsets = np.repeat(list(map(self._order.read, days.texts)), days.lengths, axis=0).T
         return clock + days.seconds, offsets
 
+    def excuse(self, count: int) -> None:
+        """So many of the rows without a time have proved to be no readings."""
+        self._unreadable -= count
+
     def summary(self) -> list[str]:
         """Which clock was read, and how."""
         if self._form is None:
@@ -152,10 +156,10 @@ class ClockReader:
         columns = " and ".join(map(quoted, self.columns))
         return [f"the clock is {columns}, read as {self._form}{self._order.describe()}"]
 
-    def notes(self) -> list[str]:
-        """What could not be read, and what had to be guessed."""
+    def notes(self, is_pivoted: bool = False) -> list[str]:
+        """What had to be guessed, and what could not be read, unless a pivot accounts for that."""
         notes = self._order.notes()
-        if self._unreadable:
+        if self._unreadable and not (is_pivoted and self._form):
             found = "nothing" if self._first_unreadable is None else quoted(self._first_unreadable)
             notes.append(
                 f"{'some rows have' if self._form else 'the rows have'} no readable time in "

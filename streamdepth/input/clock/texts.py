@@ -25,7 +25,8 @@ _NUMERIC_DATE = re.compile(r"(?<![\d:./])(?<!\d-)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{
 # "GMT+1" means east to people, but west to the library. The rest is punctuation that it refuses.
 _NOISE = re.compile(
     r"(GMT|UTC) ?(?=[-+]\d)|(?<=[-+]\d{4}) [A-Z]+$|\(.*\)|(?<=.)\[.*\]|[][@_'=\"]"
-    r"|\b[A-Z][a-z]+(/[A-Z][\w+-]*)+"  # a zone's name, such as Europe/Paris
+    r"|\b[A-Z][A-Za-z]+(/[A-Z][\w+-]*)+"  # a zone's name, such as Europe/Paris
+    r"|\b(?![AP]M\b)([A-Z][A-Za-z.]* )+Time$"  # or Pacific Standard Time
     r"|(?<=\d{4}):(?=\d\d:)|(?<=\d\d:\d\d:\d\d):000+"
 )
 _PERIOD_END = re.compile(r"(?<=:\d\d| [AP]M) (-|\u2013|to) (?=.*\d:\d\d).*")

@@ -7,14 +7,14 @@ from streamdepth.input.csv.layout import CsvLayout
 from streamdepth.input.csv.lines import is_date, is_number
 from streamdepth.input.csv.splitting import is_comment
 
-_TOTALS = (
+TOTALS = (
     r"(?:(?:grand|sub) ?)?(?:totals?|sums?|averages?|avg|mean|median|min|minimum|max|maximum|count"
     r"|std ?dev|summe|gesamt|mittelwert|durchschnitt|somme|moyenne)"
 )
-_TOTAL = re.compile(rf"{_TOTALS}\s*(?:[:.(].*)?", re.IGNORECASE)
+_TOTAL = re.compile(rf"{TOTALS}\s*(?:[:.(].*)?", re.IGNORECASE)
 _RULE = re.compile(r"[-+=_]{3,}")
 _ROW_COUNT = re.compile(r"\(?\d+ (rows?|records?)\b.*", re.IGNORECASE)
-_ODD_START = re.compile(rf"\s*(?:[#`]|{_TOTALS})", re.IGNORECASE)
+_ODD_START = re.compile(rf"\s*(?:[#`]|{TOTALS})", re.IGNORECASE)
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*(?![\d:/-])")
 _ANNOTATION = re.compile(r"#[a-z]+")
 
@@ -35,7 +35,7 @@ class Asides:
         # Most rows start with a digit, which spares them the slow search for words.
         quick = "" if any(cells[0][:1].isdigit() for cells in layout.above) else "(?![0-9])"
         self._odd_start = re.compile(
-            rf"\n{quick}(?=[^\S\n]*(?:[#`\n]|{_TOTALS}|(?:{starts})[^\S\n]*\n))", re.IGNORECASE
+            rf"\n{quick}(?=[^\S\n]*(?:[#`\n]|{TOTALS}|(?:{starts})[^\S\n]*\n))", re.IGNORECASE
         )
 
     def could_be(self, row: list[str]) -> bool:

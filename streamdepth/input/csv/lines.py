@@ -13,7 +13,7 @@ _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     r"(?!(\d{1,3}\.){3}\d{1,3}(?![\d.]))"  # not a host's address
     rf"\[?(\w{{1,3}}[- ])?(\d{{1,4}}[-/.]\d\d?[-/.]\d\d?|\d\d?:\d\d|\d\d?[- ]{_MONTH}[- ]\d\d)"
-    rf"|{_MONTH} \d\d?,? \d{{4}}",
+    rf"|([a-z]{{3,9}},? )?{_MONTH} \d\d?,? \d{{4}}",
     re.IGNORECASE,
 )
 

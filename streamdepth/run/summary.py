@@ -1,6 +1,7 @@
 """What a run tells its user at the end."""
 
 from collections import Counter
+from collections.abc import Hashable
 from itertools import islice
 from typing import Any
 
@@ -11,8 +12,10 @@ from streamdepth.incidents.listing import describe_gaps, describe_incidents
 from streamdepth.incidents.log import IncidentLog
 from streamdepth.results import Verdicts
 from streamdepth.run.column_usage import ColumnUsage
-from streamdepth.run.remarks import KEYS_SHOWN, alike_keys, monitors_of
+from streamdepth.run.remarks import KEYS_SHOWN, alike_keys
 from streamdepth.wording import counted
+
+_MOST_KEYS = 100_000  # that are counted
 
 
 class Summary:
@@ -30,6 +33,7 @@ class Summary:
         self.notes: list[str] = []
         self.columns = ColumnUsage()
         self.incidents = IncidentLog()
+        self._keys: set[Hashable] = set()
 
     def add(self, rows: Batch, verdicts: Verdicts) -> None:
         """Take in the next batch."""
@@ -37,6 +41,8 @@ class Summary:
         self.columns.add(rows)
         self.incidents.add(self.rows, rows, verdicts)
         self.rows += len(scored)
+        if rows.keys and len(self._keys) <= _MOST_KEYS:
+            self._keys.update(rows.keys)
         self.scored += int(np.count_nonzero(scored))
         self.warming += int(np.count_nonzero(verdicts.status == "warming"))
         self.alerts += int(np.count_nonzero(verdicts.anomaly))
@@ -50,7 +56,7 @@ class Summary:
         series = model.settings.get("series")
         return [*self.columns.doubts(series), *islice(alike_keys(model), KEYS_SHOWN)]
 
-    def describe_rows(self, model: Any, used: dict[str, int]) -> str:
+    def describe_rows(self, used: dict[str, int]) -> str:
         """One line that accounts for every row. `used` counts those that had readings, by fate."""
         if not self.rows:
             return "0 rows: the input has no data"
@@ -58,8 +64,8 @@ class Summary:
         with_reason = self.scored + self.warming + self.skipped.total() + self.unreadable
         parts["skipped as empty"] = self.rows - with_reason
         parts["skipped as unreadable"] = self.unreadable
-        monitors = monitors_of(model)
-        keys = "" if None in monitors else f" of {counted(len(monitors), 'key')}"
+        count = len(self._keys - {None})
+        keys = f" of {'at least ' * (count >= _MOST_KEYS)}{counted(count, 'key')}" * (count > 0)
         counts = ", ".join(f"{number:,} {what}" for what, number in parts.items() if number)
         return f"{counted(self.rows, 'row')}{keys}: {counts}"
 

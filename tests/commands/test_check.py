@@ -70,7 +70,8 @@ def test_what_is_printed_is_complete_and_loads_again(check, text):
     assert ("kafka" in tables) == ("[kafka]" in text)
     config = Config.checked(tables, "printed")
     for name, table in tables.items():
-        assert set(table) == set(type(getattr(config, name)).model_fields)
+        assert set(table) == set(type(getattr(config, name)).model_fields) - {"day_first"}
+    assert config.input.day_first is None  # `false` would read every date month first.
 
 
 def test_values_come_through_unchanged(check):

@@ -112,7 +112,7 @@ def test_that_was_no_fault(model, tmp_path):
 def test_fitting_further_keeps_the_keys_that_the_new_file_lacks(tmp_path):
     old, new = tmp_path / "old", tmp_path / "new"
     fitted(old, interleaved(HEALTHY, series(1500, "south")), "--key", "pump")
-    fitted(new, LATER, "--key", "pump", "--model", old)
+    assert "rows of 1 key:" in fitted(new, LATER, "--key", "pump", "--model", old)
     assert dumps(load(new)["south"]) == dumps(load(old)["south"].warm_copy())
     assert dumps(load(new)["north"]) != dumps(load(old)["north"].warm_copy())
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -55,7 +56,8 @@ def _write(outcomes: Sequence["Outcome"], keys: int, config: Config, output: str
     figures = json.dumps([outcome.to_dict() for outcome in outcomes], indent=2)
     if output == "-":
         tell(table)
-    print(figures if output == "-" else table, flush=True)
+    sys.stdout.buffer.write(f"{figures if output == '-' else table}\n".encode())
+    sys.stdout.buffer.flush()
     if output not in (None, "-"):
         with replacing(Path(str(output))) as file:
             file.write(f"{figures}\n".encode())

@@ -17,6 +17,8 @@ def run(arguments: argparse.Namespace) -> None:
     resolved = _model_tables(config) | config.model_dump(mode="json", exclude=_MODEL_TABLES)
     if config.groups:
         resolved["groups"] = config.model_dump(mode="json", exclude_unset=True)["groups"]
+    if config.input.day_first is None:  # Its `false` is no None, but means month first.
+        del resolved["input"]["day_first"]
     tables = {name: table for name, table in resolved.items() if table is not None}
     sys.stdout.buffer.write(tomli_w.dumps(_with_false_for_none(tables)).encode())
 

@@ -35,7 +35,7 @@ def tell_summary(
     """
     source, summary, model = scoring.source, scoring.summary, choice.model
     scoring.check_names()
-    lines = [summary.describe_rows(model, used)]
+    lines = [summary.describe_rows(used)]
     if source.read_as:
         lines.insert(0, f"Read with {'decimal commas, ' * (source.decimal == ',')}{source.read_as}")
     notes = [*notes, *_context_hint(source, summary.rows), *summary.doubts(model)]
@@ -47,7 +47,7 @@ def tell_summary(
     lines += [f"Not judged: {phrase}" for phrase in source.account.describe()]
     lines += summary.columns.describe() if summary.columns.taken or summary.columns.left else []
     lines += [note[:1].upper() + note[1:] for note in source.notes()]
-    if summary.rows:
+    if summary.scored or summary.warming or summary.skipped or summary.incidents.opened:
         lines += [choice.describe(), *(f"  {finding}" for finding in describe_findings(model))]
         lines += [*still_warming(model, choice.settings.learns), *outcome]
     lines += [f"Note: {note}" for note in notes]

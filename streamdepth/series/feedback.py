@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from streamdepth.incidents.annotations import Annotation
-from streamdepth.jit.bfloat import PACKED_NAN
 from streamdepth.jit.compiler import Array
 from streamdepth.monitor.features import is_named
 from streamdepth.monitor.stage import Stage, State
@@ -15,10 +14,16 @@ from streamdepth.series.events import OpenIncidents
 from streamdepth.series.kernels import precedents
 from streamdepth.series.kernels.clock import EARLIEST, LATEST
 from streamdepth.series.kernels.excuses import FAULT, MAINTENANCE, NORMAL, UNMARKED
-from streamdepth.series.kernels.turns import PRESENT_TURN, TURNS
-from streamdepth.series.kernels.window import BARRED
 from streamdepth.series.model import SeriesModel
-from streamdepth.series.tuning import QUIET_ROWS
+from streamdepth.series.tuning import (
+    LEVEL_VIEW_STRETCHES,
+    MISSING_ROWS,
+    QUIET_ROWS,
+    RUN_MARGIN,
+    STRETCH_ROWS,
+    STUCK_ROWS,
+)
+from streamdepth.series.unlearning import Period, unlearn
 
 _MARKS = {"normal": NORMAL, "fault": FAULT, "maintenance": MAINTENANCE}
 
@@ -118,33 +123,58 @@ class Feedback(Stage):
         ongoing = chosen & excursions["active"] & (excursions["unrest_time"] < end)
         ongoing &= model.features["member"]["last_time"] >= start
         if annotation.kind == "normal":
-            cases["status"][during] = precedents.HARMLESS
-            misses[np.ix_(~chosen, during)] = np.nan
+            for at in np.flatnonzero(during).tolist():
+                self._vouch_for(at, chosen)
+            self._allow_dead_runs(chosen, start, end)
             self._close(chosen, start, end)
             excuses["verdict"][ongoing] = NORMAL
             return
         cases["status"][during] = precedents.UNJUDGED
-        self._unlearn(chosen, start, end)
+        unlearn(model, Period(chosen, start, end), self._barred_periods())
         if annotation.kind == "fault":
             excuses["verdict"][ongoing] = FAULT
-            excuses["trend"][chosen] = 0
         else:
             self._close(chosen, start, end)
             model.forget_incidents(ongoing)
 
-    def _unlearn(self, chosen: Array, start: float, end: float) -> None:
-        model = self._model
-        index, windows = model.archive["window"][0], model.memories["window"]
-        overlap = np.ix_(chosen, (index["start"] < end) & (index["end"] >= start))
-        windows["marks"][overlap] = BARRED
-        windows["searchable"].transpose(0, 2, 1)[overlap] = np.nan
-        offset = model.shared["phase"]["offset"][0]
-        for j in np.flatnonzero(chosen):
-            for cycle, table in zip(
-                model.features["cycles"][j], model.memories["cycles"][j], strict=True
-            ):
-                _blank_turns(cycle, table, start + offset, end + offset)
-        model.refresh()
+    def _barred_periods(self) -> list[Period]:
+        utc_offset, lead = float(self._model.shared["clock"]["utc_offset"][0]), self._lead()
+        return [
+            Period(self._chosen(one), *(time + lead for time in self._period(one, utc_offset)))
+            for one in self._annotations
+            if one.kind in ("fault", "maintenance")
+        ]
+
+    def _vouch_for(self, at: int, chosen: Array) -> None:
+        """Make a precedent harmless. What other features did then moves to one of its own."""
+        cases, readings = self._model.archive["precedents"][0], self._model.memories["precedents"]
+        misses, free = readings["miss"], np.flatnonzero(cases["status"] == precedents.FREE)
+        if not np.isnan(misses[~chosen, at]).all():
+            if cases["status"][at] == precedents.HARMLESS:
+                return
+            for other in free[:1]:
+                for field in cases.dtype.names:
+                    cases[field][other] = cases[field][at]
+                readings["value"][:, other] = readings["value"][:, at]
+                misses[:, other] = np.where(chosen, np.nan, misses[:, at])
+            misses[~chosen, at] = np.nan
+        cases["status"][at] = precedents.HARMLESS
+
+    def _allow_dead_runs(self, chosen: Array, start: float, end: float) -> None:
+        """A sensor that was stuck or blank in the period may be so for twice as long again."""
+        clock, sensors = self._model.shared["clock"][0], self._model.features["sensor"]
+        changed_at = clock["local"] - (clock["elapsed"] - sensors["fault_at"])
+        ended = (start <= changed_at) & (changed_at <= end + QUIET_ROWS * clock["pace"])
+        ongoing = (sensors["fault"] > 0) & (sensors["odd_time"] < end)
+        rows = (min(end, clock["local"]) - start) / clock["pace"]
+        for run, shortest in (("repeat", STUCK_ROWS), ("blank", MISSING_ROWS)):
+            longest, present = sensors[f"longest_{run}"], sensors[f"{run}s"]
+            had_one = (ended & (sensors["fault_at"] > 0) & (longest >= shortest)) | (
+                ongoing & (present >= shortest)
+            )
+            allowed = 2 * np.maximum(rows, present) // RUN_MARGIN
+            longest[:] = np.where(chosen & had_one, np.maximum(longest, allowed), longest)
+        sensors["fault"][chosen & ongoing] = 0
 
     def _close(self, chosen: Array, start: float, end: float) -> None:
         """Close the incidents that overlap the period, and blame no features but the chosen."""
@@ -161,9 +191,22 @@ class Feedback(Stage):
 
     def _replace(self, chosen: Array) -> None:
         self._close(chosen, -math.inf, math.inf)
+        model = self._model
+        if chosen.all():  # Then the model is young again, and as cautious as a new one.
+            new = SeriesModel(model.options)
+            for kept in ("rows", "attention", "clock", "phase", "incidents", "rule"):
+                new.shared[kept] = model.shared[kept]
+            for kept in ("recent_times", "recent_episodes"):
+                new.archive[kept] = model.archive[kept]
+            model.shared[:], model.archive[:] = new.shared, new.archive
         for index in np.flatnonzero(chosen).tolist():
-            self._model.begin(index)
-        self._model.refresh()
+            model.begin(index)
+        if model.shared["warm"][0] and chosen.any():
+            depth = model.features["depth"]
+            depth["fast_wait"][chosen] = model.shared["warm_up"][0]
+            depth["slow_wait"][chosen] = LEVEL_VIEW_STRETCHES * STRETCH_ROWS
+            model.shared["cursor"]["favoured"] = LEVEL_VIEW_STRETCHES
+            model.refresh()
 
     def state(self) -> State:
         return {"annotations": [(a.to_dict(), due) for a, due in self._annotations.items()]}
@@ -177,11 +220,3 @@ _ALWAYS = -np.inf, np.inf, np.nan
 
 def _local(moment: Any) -> float:
     return moment if isinstance(moment, int) else read_time(moment)[0]
-
-
-def _blank_turns(cycle: Any, table: Array, start: float, end: float) -> None:
-    """Forget a period in a cycle's turns. The profile follows at the end of the present one."""
-    slots = int(cycle["slots"])
-    turns = cycle["turn"] - np.arange(TURNS)[:, None]
-    times = (turns + (np.arange(slots) + 0.5) / max(slots, 1)) * cycle["period"]
-    table[PRESENT_TURN:, :slots][(start <= times) & (times < end)] = PACKED_NAN

@@ -99,6 +99,8 @@ class SeriesPipeline(Stage):
 
     def score(self, names: Names, values: Array, local: float, utc_offset: float) -> float:
         """The score that a row would get if it came next, or 0 if it would get none."""
+        if not self.model.shared["clock"]["timed"][0]:  # river's pipelines learn without the time.
+            local = utc_offset = math.nan
         rows = features.arranged(names, values, self.model.names)
         times, decisions = np.array([[local], [utc_offset]]), np.zeros(1, DECISION)
         self.model.rehearse(rows, *times, decisions, np.empty((*rows.shape, 4)))

@@ -44,6 +44,11 @@ SHRINKAGE = 0.005  # added to the correlations' diagonal; more hides a sensor th
 # By view, for each sensor alone, each given the others, and all together. Only one view sees modes.
 DIRECTION_WEIGHTS = ((1.0,) * 6 + (1.3,) + (1.0,) * 3,) * 3
 
+# Context.
+UPHEAVAL_SCORES = (2.0, 100.0)  # of the context: from which a move is one, and the most it excuses
+UPHEAVAL_DECAY = 0.85  # by row: a process that has not begun to follow within 20 rows never will
+STAYING_WEIGHT = 3.0  # a relation is trusted to a third of the way that it is extrapolated
+
 # The threshold.
 BUDGET_ROWS, BUDGET_SECONDS = 2000, DAY  # to a false incident, by default
 SPENT_SHARE = 0.6  # of the budget; dead sensors and chance take the rest

@@ -23,7 +23,7 @@ from streamdepth.series.kernels import (
     threshold,
 )
 from streamdepth.series.kernels.clock import EARLIEST, LATEST, tick
-from streamdepth.series.kernels.excuses import MAINTENANCE
+from streamdepth.series.kernels.excuses import MAINTENANCE, NORMAL
 from streamdepth.series.kernels.views import HOURS, is_beyond_window, strangeness
 from streamdepth.series.tuning import (
     BUDGET_ROWS,
@@ -140,8 +140,9 @@ def _read(shared: Any, features: Array, readings: Array) -> int:
         if features[j].annotated == MAINTENANCE:
             sensors.rest(sensor)
         else:
+            watched = watching and features[j].annotated != NORMAL
             changed = sensors.read(
-                sensor, readings[j], shared.clock, shared.rule, shared.rows, watching
+                sensor, readings[j], shared.clock, shared.rule, shared.rows, watched
             )
             shared.attention |= changed
             died |= changed and sensor.fault in (sensors.STUCK, sensors.MISSING)

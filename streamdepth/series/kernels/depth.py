@@ -11,9 +11,10 @@ import numpy as np
 from streamdepth.jit.compiler import Array, kernel
 from streamdepth.jit.elementwise import at_least, at_most, known_or, magnitude, square_root
 from streamdepth.jit.lanes import LANES, largest, load, multiply_add, spread, store
-from streamdepth.series.kernels import edges
+from streamdepth.series.kernels import context, edges
 from streamdepth.series.kernels.edges import ABOVE, BELOW, CENTRE, EDGE_TABLE
-from streamdepth.series.kernels.views import LEVEL, PLAIN_CHANGE, SIMILAR, VIEWS
+from streamdepth.series.kernels.views import LEVEL, VIEWS
+from streamdepth.series.tuning import STAYING_WEIGHT, STRETCH_ROWS
 
 ALONE, GIVEN, JOINT = range(3)
 BLOCK = 48  # sensors that are compared with each other
@@ -41,7 +42,7 @@ JOINT_DEPTH = np.dtype(
         ("joint_edges", "f4", EDGE_TABLE),
         ("weights", "f4", (3, LANES)),  # of each kind of direction in each view
         ("masks", "f4", (4, LANES)),  # the views that count, by `slow_wait` and `fast_wait`
-        ("upheaval", "f8"),  # how unusually the context has lately behaved
+        ("upheaval", "f8"),  # by which scores are divided after a move of the context, or 0
         ("scores", "f4", (3, LANES)),  # the present row's highest
     ],
     align=True,
@@ -63,7 +64,7 @@ def block_of(sensor: int, sensors: int, width: int) -> tuple[int, int]:
 def measure(joint: Any, features: Array, directions: Array) -> float:
     """Score each sensor. Returns the outlyingness of those that are not in an excursion already."""
     zero = spread(np.float32(0))
-    context, squares, doubtful = zero, zero, False
+    of_context, squares, doubtful, has_context = zero, zero, False, False
     for j in range(len(features)):
         feature = features[j]
         depth, table = feature.depth, feature.depth.edges[ALONE]
@@ -79,21 +80,27 @@ def measure(joint: Any, features: Array, directions: Array) -> float:
         doubtful |= feature.excursion.active or depth.slow_wait + depth.fast_wait > 0
         doubtful |= feature.sensor.value != feature.sensor.value
         if feature.sensor.context:
-            context = at_least(load(depth.scores, ALONE), context)
+            of_context, has_context = at_least(load(depth.scores, ALONE), of_context), True
         else:
             size = edges.in_edges(evidence, load(table, BELOW), load(table, ABOVE))
             size = at_most(known_or(size, 0.0), WIDEST_PART)
             squares = multiply_add(size, size, squares)
-    discount = 1.0 / _excuse(joint, context)
+    if has_context:
+        _follow_upheaval(joint, features)
+    # In each view, the sensors may be as unusual as the context is.
+    discount = 1.0 / at_least(of_context, max(joint.upheaval, 1.0))
+    # But one that has stayed behind, at its old level, is less excused than one that has followed.
+    stayed = known_or(load(joint.masks, 2) * STAYING_WEIGHT, 1.0) if joint.upheaval else zero + 1.0
+    given_discount = 1.0 / at_least(of_context / stayed, max(joint.upheaval, 1.0))
     alone = given = zero
     caution = 0.0
     for j in range(len(features)):
         depth = features[j].depth
         caution += depth.caution / len(features)
-        counts = discount * ((not features[j].sensor.context) / depth.caution)
-        own_alone = load(depth.scores, ALONE) * load(joint.weights, ALONE) * counts
-        own_given = _given(features, directions, j, doubtful) * load(joint.weights, GIVEN) * counts
-        own_alone, own_given = _finite(own_alone), _finite(own_given)
+        counts = (not features[j].sensor.context) / depth.caution
+        own_alone = load(depth.scores, ALONE) * load(joint.weights, ALONE) * (discount * counts)
+        own_given = _given(features, directions, j, doubtful) * load(joint.weights, GIVEN)
+        own_alone, own_given = _finite(own_alone), _finite(own_given * (given_discount * counts))
         store(depth.scores, ALONE, own_alone)
         store(depth.scores, GIVEN, own_given)
         depth.worst = largest(at_least(own_alone, own_given))
@@ -128,13 +135,24 @@ def _given(features: Array, directions: Array, j: int, doubtful: bool) -> Any:
     return edges.outlyingness(depth.edges[GIVEN], deviation, size)
 
 
-@kernel(_nrt=False, forceinline=True)
-def _excuse(joint: Any, context: Any) -> Any:
-    """In each view, the others may be as unusual as the context is, and lag behind its jumps."""
-    store(joint.scores, ALONE, context)
-    sudden = min(max(joint.scores[ALONE, PLAIN_CHANGE], joint.scores[ALONE, SIMILAR]), 100.0)
-    joint.upheaval = max(sudden, 0.9 * joint.upheaval)
-    return at_least(context, max(joint.upheaval, 1.0))
+@kernel(_nrt=False)
+def _follow_upheaval(joint: Any, features: Array) -> None:
+    """Call this while the scores are still those of each feature alone."""
+    disturbance = unrest = 0.0
+    for j in range(len(features)):
+        feature, scores = features[j], features[j].depth.scores[ALONE]
+        if feature.sensor.context:
+            disturbance = max(disturbance, context.disturbance(feature, scores))
+        elif not feature.excursion.active:
+            unrest = max(unrest, context.unrest(scores))
+    joint.upheaval = max(disturbance, context.go_on(joint.upheaval, unrest))
+    # What follows a new context goes to levels that the window must first take in.
+    for j in range(len(features) if joint.upheaval and context.any_is_new(features) else 0):
+        feature = features[j]
+        if feature.sensor.textual or (
+            not feature.sensor.context and context.unrest(feature.depth.scores[ALONE]) > 1
+        ):
+            wait(feature.depth, (context.STRETCHES_TO_LEARN + 1) * STRETCH_ROWS, 0)
 
 
 @kernel(_nrt=False)

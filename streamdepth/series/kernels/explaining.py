@@ -23,10 +23,11 @@ def explain_row(
     judged, plain, total = 0, 0, 0.0
     for j in range(len(features)):
         feature, out, reading = features[j], explained[j], readings[j]
-        blame.explain(feature, reading, feature.excursion.expected if shared.warm else np.nan, out)
+        warm = shared.warm and not (feature.depth.fast_wait and feature.depth.slow_wait)
+        blame.explain(feature, reading, feature.excursion.expected if warm else np.nan, out)
         out[SHARE] = NO_SHARE
         if reading == reading and feature.annotated != MAINTENANCE:
-            known = shared.warm and feature.blame.above < np.inf
+            known = warm and feature.blame.above < np.inf
             out[SHARE] = NO_SHARE if known or feature.sensor.context else UNJUDGED
             judged += known and not feature.sensor.context
             plain += out[SHARE] == NO_SHARE

@@ -7,6 +7,7 @@ import numpy as np
 from streamdepth.jit.compiler import Array, kernel
 from streamdepth.series.kernels import (
     averages,
+    context,
     cycles,
     depth,
     excursions,
@@ -56,6 +57,8 @@ def follow_row(shared: Any, archive: Any, features: Array, memories: Array, hour
                 averages.coast(running, forecast)
             else:
                 averages.follow(running, forecast, feature.sensor, hour)
+                if shared.depth.upheaval and not feature.excursion.active:
+                    context.catch_up(running, forecast, shared.depth.upheaval)
             if shared.learning and feature.annotated != FAULT:
                 _learn_cycles(shared, feature, memory)
         if feature.excursion.ending:
@@ -126,8 +129,11 @@ def learn_row(shared: Any, archive: Any, features: Array, memories: Array, hour:
     shared.learned += 1
     shared.binned += 1
     shared.attention |= shared.binned == HISTORY_BINS * shared.bin_rows
-    if shared.depth.upheaval > 10:  # The context is new, so whatever follows is normal.
-        window.favour_next(cursor)
+    if shared.depth.upheaval and context.any_is_new(features):
+        cursor.favoured = max(cursor.favoured, context.STRETCHES_TO_LEARN)
+        for j in range(len(features)):  # Their levels are normal, but moves like these are not.
+            marks = memories[j].window.marks
+            marks[cursor.slot] = max(marks[cursor.slot], BROKEN)
     if window.end_row(index, cursor, shared.clock.local, hour):
         due = (
             refresh.is_due(shared.schedule, cursor.serial + 1) or cursor.favoured % CONVINCING == 1

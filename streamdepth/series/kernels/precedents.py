@@ -6,6 +6,7 @@ import numpy as np
 
 from streamdepth.jit.compiler import Array, kernel
 from streamdepth.series.kernels.blame import noise
+from streamdepth.series.kernels.excuses import NORMAL
 from streamdepth.series.tuning import GROWTH_ROWS, LIKENESS
 
 PRECEDENTS = 40
@@ -59,13 +60,31 @@ def resembles(index: Any, at: int, features: Array, memories: Array) -> bool:
 def compare(index: Any, features: Array, memories: Array) -> None:
     """Set `precedented` for sensors that do what was declared normal, and not for far longer."""
     for j in range(len(features)):
-        features[j].precedented = False
+        feature = features[j]
+        feature.precedented = feature.precedented and _goes_on(index, feature, memories[j])
     for at in range(PRECEDENTS):
         if index.status[at] == HARMLESS and resembles(index, at, features, memories):
             for j in range(len(features)):
-                took_part = memories[j].precedents.miss[at] == memories[j].precedents.miss[at]
-                brief = features[j].excursion.rows <= 2 * index.rows[at] + GROWTH_ROWS
-                features[j].precedented |= took_part and brief
+                features[j].precedented |= _applies(index, at, features[j], memories[j])
+
+
+@kernel(_nrt=False, forceinline=True)
+def _applies(index: Any, at: int, feature: Any, memory: Any) -> bool:
+    took_part = memory.precedents.miss[at] == memory.precedents.miss[at]
+    return took_part and feature.excursion.rows <= 2 * index.rows[at] + GROWTH_ROWS
+
+
+@kernel(_nrt=False)
+def _goes_on(index: Any, feature: Any, memory: Any) -> bool:
+    """What began like a precedent stays excused while it goes no further, on either side."""
+    excursion, miss = feature.excursion, feature.sensor.value - feature.excursion.expected
+    for at in range(PRECEDENTS if excursion.active and not excursion.began else 0):
+        if index.status[at] == HARMLESS and _applies(index, at, feature, memory):
+            then, margin = memory.precedents.miss[at], 1.5 * noise(feature)
+            then *= 1 + LIKENESS
+            if min(then, 0.0) - margin <= miss <= max(then, 0.0) + margin:
+                return True
+    return False
 
 
 @kernel(_nrt=False)
@@ -78,7 +97,7 @@ def record(index: Any, shared: Any, features: Array, memories: Array, status: in
             index.end[at], index.rows[at] = time, spell.rows
             index.status[at] = max(index.status[at], status)
             count += 1
-            if not known and _covers(at, features, memories):
+            if not known and _covers(at, features, memories, status, shared.healthy):
                 known = resembles(index, at, features, memories)
         lesser = (
             index.status[at] - index.status[room]
@@ -93,14 +112,21 @@ def record(index: Any, shared: Any, features: Array, memories: Array, status: in
         feature, readings = features[j], memories[j].precedents
         miss = feature.sensor.value - feature.excursion.expected
         readings.value[room] = feature.sensor.value
-        readings.miss[room] = miss if feature.excursion.abnormal else np.nan
+        readings.miss[room] = miss if _has_part(feature, status, shared.healthy) else np.nan
         index.score[room] = max(index.score[room], feature.blame.score)
 
 
+@kernel(_nrt=False, forceinline=True)
+def _has_part(feature: Any, status: int, healthy: bool) -> bool:
+    """An annotation vouches only for the features that it names."""
+    vouched = healthy or feature.excuses.verdict == NORMAL
+    return feature.excursion.abnormal and (vouched or status != HARMLESS)
+
+
 @kernel(_nrt=False)
-def _covers(at: int, features: Array, memories: Array) -> bool:
+def _covers(at: int, features: Array, memories: Array, status: int, healthy: bool) -> bool:
     for j in range(len(features)):
         miss = memories[j].precedents.miss[at]
-        if features[j].excursion.abnormal and miss != miss:
+        if _has_part(features[j], status, healthy) and miss != miss:
             return False
     return True

@@ -56,6 +56,7 @@ class DepthMonitor(base.AnomalyFilter):
     anomaly_detector: DepthDetector
     table = "monitor"
     reads_blank_rows = follows_time = gives_bands = False
+    context = None
     open_incidents: tuple[IncidentEvent, ...] = ()
 
     def __init__(

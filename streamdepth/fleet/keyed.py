@@ -72,7 +72,7 @@ class KeyedMonitor:
         self.warm_start, self.groups = options.warm_start, checked_groups(groups, self.monitor)
         # Asked first for each new key's monitor. It is not part of a snapshot.
         self.starter: Callable[[Hashable], Monitor | None] | None = None
-        self._roster = Roster(options.max_keys, hasattr(self.monitor, "attendance"))
+        self._roster = Roster(options.max_keys, self.monitor.follows_time)
         self._reader, self._waiting = FleetReader(), WaitingEvents()
 
     def observe_one(self, key: Hashable, x: Mapping[Any, Any], t: Any = None) -> Verdict:
@@ -178,6 +178,11 @@ class KeyedMonitor:
         return self._roster.annotations
 
     @property
+    def state_texts(self) -> dict[float, str]:
+        """The text of each state's code, as far as it has been met since the start."""
+        return dict(self._reader.texts)
+
+    @property
     def room(self) -> int:
         """How many new keys fit without pushing out one that is still expected."""
         return self.max_keys - len(self) + len(self._roster.roll_call.spare)
@@ -247,6 +252,7 @@ class KeyedMonitor:
 
     def judge(self, batch: Batch, *, bands: bool = False) -> Verdicts:
         """Judge a batch key by key, as the row-by-row loop would."""
+        self._reader.keep_texts(batch)
         waiting = self.take_events() if len(batch.values) else []
         verdicts = FleetBatch(self._roster, self._start, self.monitor, batch).judge(bands, waiting)
         evicted, self._roster.evicted = self._roster.evicted, []

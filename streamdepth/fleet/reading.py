@@ -3,11 +3,15 @@
 from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from streamdepth.batch import Batch
 from streamdepth.errors import InputError
 from streamdepth.jit.compiler import Array
-from streamdepth.monitor.features import Names
+from streamdepth.monitor.features import Names, is_named
+from streamdepth.monitor.protocol import Monitor
 from streamdepth.monitor.reader import FeatureReader
+from streamdepth.monitor.states import is_state
 from streamdepth.monitor.times import read_times, times_of
 
 if TYPE_CHECKING:
@@ -20,30 +24,47 @@ class FleetReader:
     def __init__(self) -> None:
         self._reader = FeatureReader()
 
+    @property
+    def texts(self) -> dict[float, str]:
+        return self._reader.texts
+
+    def keep_texts(self, batch: Batch) -> None:
+        for code, text in batch.states.items():
+            self._reader.keep_text(code, text)
+
     def one(
         self, fleet: "KeyedMonitor", key: Hashable, x: Mapping[Any, Any]
     ) -> tuple[Names, Array]:
         try:
-            known = fleet[key].features
-        except KeyError:
-            return self._reader.one(x)
+            known = _monitor_for(fleet, key)
         except TypeError:
             raise _not_hashable(key) from None
-        if known != self._reader.names:
-            self._reader.follow(known)
+        if known.features != self._reader.names:
+            self._reader.follow(known.features)
+        self._reader.states = known.context
         return self._reader.one(x)
 
     def many(self, fleet: "KeyedMonitor", keys: Any, table: Any, times: Any) -> Batch:
         keys = _listed(keys)
-        known = fleet[keys[0]] if keys and keys[0] in fleet else fleet.monitor
-        self._reader.follow(known.features)
+        contexts = {key: tuple(_monitor_for(fleet, key).context or ()) for key in set(keys)}
+        self._reader.follow((_monitor_for(fleet, keys[0]) if keys else fleet.monitor).features)
+        self._reader.states = list(set().union(*contexts.values()))
         names, values = self._reader.many(table, learning=False)
         if len(keys) != len(values):
             raise InputError(
                 f"keys: found {len(keys):,}, expected one for each of {len(values):,} rows"
             )
+        if len(distinct := set(contexts.values())) > 1:
+            # Text is a state only for the keys whose own group says so.
+            takes_text = {one: [is_named(name, one) for name in names] for one in distinct}
+            kept = np.array([takes_text[contexts[key]] for key in keys]) | ~is_state(values)
+            values = np.where(kept, values, np.nan)
         clock, offsets = read_times(times_of(table, times), len(values))
         return Batch(names, values, keys, clock=clock, utc_offsets=offsets)
+
+
+def _monitor_for(fleet: "KeyedMonitor", key: Hashable) -> Monitor:
+    return fleet[key] if key in fleet else fleet.template_for(key)
 
 
 def _listed(keys: Any) -> list[Hashable]:

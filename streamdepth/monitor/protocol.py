@@ -1,9 +1,8 @@
 """What every kind of monitor offers, and how a batch reaches one monitor or many."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from itertools import chain
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -32,6 +31,10 @@ class Monitor(Protocol):
 
     @property
     def gives_bands(self) -> bool: ...
+
+    @property
+    def context(self) -> Sequence[Hashable] | None:
+        """The features, or patterns with `*`, that only explain the others, and may be text."""
 
     @property
     def scale(self) -> Scale: ...
@@ -83,9 +86,6 @@ class Monitor(Protocol):
     def restore(self, state: State) -> None: ...
 
 
-Group = tuple[Hashable, Monitor, list[int]]  # a key, its monitor and the positions of its rows
-
-
 def wanted_rows(monitor: Monitor, batch: Batch) -> Array | None:
     """The positions of the rows that a monitor is given, or None for all."""
     if not monitor.reads_blank_rows:
@@ -113,34 +113,6 @@ class Judging:
         self.out = VerdictWriter(len(values), order, explain=True, lenient=True)
         if bands and like.gives_bands:
             self.out.bands = np.full((*self.values.shape, 3), np.nan)
-
-    @classmethod
-    def by_groups(cls, like: Monitor, batch: Batch, groups: list[Group], bands: bool) -> Self:
-        """Let each group's monitor judge its rows. This empties `groups`."""
-        order = np.fromiter(chain.from_iterable(rows for _, _, rows in groups), np.intp)
-        job = cls(like, batch, order, bands)
-        names, values, clock, offsets, out = (
-            job.names,
-            job.values,
-            job.clock,
-            job.utc_offsets,
-            job.out,
-        )
-        start = 0
-        groups.reverse()
-        while groups:  # Popping lets an evicted monitor go as soon as its rows are done.
-            out.key, monitor, positions = groups.pop()
-            stop = start + len(positions)
-            monitor.judge_into(
-                names,
-                values[start:stop],
-                None if clock is None else clock[start:stop],
-                None if offsets is None else offsets[start:stop],
-                out,
-                start,
-            )
-            start = stop
-        return job
 
     def verdicts(self) -> Verdicts:
         verdicts = self.out.verdicts(self._scale)

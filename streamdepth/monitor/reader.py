@@ -81,6 +81,10 @@ class FeatureReader(Stage):
             self.array_width = values.shape[1]
         return tuple(range(values.shape[1])), np.require(values, requirements=["C", "W", "E"])
 
+    def keep_text(self, code: float, text: str) -> None:
+        if len(self.texts) < _MOST_TEXTS:
+            self.texts.setdefault(code, text[:80])
+
     def _check_array(self, width: int) -> None:
         """Only position ties an array's columns to features, so a changed width is a mistake."""
         numbers = [name for name in self.names if isinstance(name, int | np.integer)]
@@ -114,9 +118,9 @@ class FeatureReader(Stage):
         if value is None or type(value).__name__ in ("NAType", "NaTType"):
             return math.nan
         if isinstance(value, str) and is_named(name, self.states):
-            code = state_code(value) if value.strip() else math.nan
-            if len(self.texts) < _MOST_TEXTS and code == code:
-                self.texts.setdefault(code, value[:80])
+            if not value.strip():
+                return math.nan
+            self.keep_text(code := state_code(value), value)
             return code
         try:
             if not isinstance(value, np.str_ | np.datetime64 | np.timedelta64):

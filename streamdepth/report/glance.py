@@ -28,6 +28,7 @@ class Glance(NamedTuple):
     chosen: KeyGlance | None = None
     recent: Recent | None = None
     context: tuple[Hashable, ...] = ()
+    state_texts: Mapping[float, str] = {}
 
 
 def glance(fleets: Fleets, wanted: str | None) -> Glance:
@@ -41,7 +42,8 @@ def glance(fleets: Fleets, wanted: str | None) -> Glance:
     chosen, monitor = min(found, key=lambda pair: _urgency(pair[0]))
     if not monitor.follows_time:
         return Glance(keys, chosen)
-    return Glance(keys, chosen, monitor.recent(), monitor.context_features)
+    texts = {code: text for fleet in fleets.values() for code, text in fleet.state_texts.items()}
+    return Glance(keys, chosen, monitor.recent(), monitor.context_features, texts)
 
 
 def _key_glance(fleet: KeyedMonitor, key: Hashable) -> KeyGlance:

@@ -130,7 +130,7 @@ def _charts(seen: Glance, still_open: list[Incident]) -> Charts:
         warming=~judged & ~np.isnan(recent.values).all(axis=1),
     )
     sensors = {name: column for column, name in enumerate(recent.names)}
-    states.renumber(bins.low, np.arange(len(sensors)), recent.states)
+    states.renumber(bins.low, np.arange(len(sensors)), seen.state_texts)
     gaps = Gaps()
     gaps.add(None, recent.clock, np.broadcast_to(recent.utc_offset, len(rows)))
 

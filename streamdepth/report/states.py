@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from streamdepth.monitor.states import FIRST_CODE
+from streamdepth.monitor.states import is_state
 from streamdepth.report.bins import Array
 
 _MOST_STATES = 1000
@@ -20,7 +20,7 @@ class States:
 
     def renumber(self, values: Array, sensors: Array, texts: Mapping[float, str]) -> None:
         """Replace each state's code in `values`, whose columns are those of `sensors`."""
-        coded = (values >= FIRST_CODE) & (values < 2 * FIRST_CODE)
+        coded = is_state(values)
         if not coded.any():
             return
         self.columns.update(sensors[coded.any(axis=0)].tolist())

@@ -213,7 +213,7 @@ class SeriesMonitor(base.AnomalyDetector):
         return self.chain.feedback.in_maintenance(*read_time(t))
 
     def recent(self) -> Recent:
-        return recent_of(self.chain.model, self.chain.reader.texts)
+        return recent_of(self.chain.model)
 
     def open_silent(self, now: datetime, start: datetime) -> IncidentEvent:
         return self.chain.incidents.open_silent(now, start)

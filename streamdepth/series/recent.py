@@ -20,10 +20,9 @@ class Recent(NamedTuple):
     values: Array  # rows x features
     bands: Array  # rows x features x (low, expected, high)
     episode: Array  # 0 outside incidents
-    states: dict[float, str]  # the text of each code among the values, where it is known
 
 
-def recent_of(model: SeriesModel, states: dict[float, str]) -> Recent:
+def recent_of(model: SeriesModel) -> Recent:
     order = np.arange(max(model.rows - RECENT_ROWS, 0), model.rows) % RECENT_ROWS
     archive, sensors = model.archive[0], model.features["sensor"]
     values = model.memories["recent_readings"][:, order].T.astype(np.float64)
@@ -42,5 +41,4 @@ def recent_of(model: SeriesModel, states: dict[float, str]) -> Recent:
         values,
         bands,
         archive["recent_episodes"][order],
-        dict(states),
     )

@@ -167,7 +167,7 @@ class Feedback(Stage):
         ended = (start <= changed_at) & (changed_at <= end + QUIET_ROWS * clock["pace"])
         ongoing = (sensors["fault"] > 0) & (sensors["odd_time"] < end)
         rows = (min(end, clock["local"]) - start) / clock["pace"]
-        for run, shortest in (("repeat", STUCK_ROWS), ("blank", MISSING_ROWS)):
+        for run, shortest in (("repeat", STUCK_ROWS // 2), ("blank", MISSING_ROWS)):
             longest, present = sensors[f"longest_{run}"], sensors[f"{run}s"]
             had_one = (ended & (sensors["fault_at"] > 0) & (longest >= shortest)) | (
                 ongoing & (present >= shortest)

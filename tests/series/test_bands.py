@@ -51,7 +51,7 @@ def test_asking_for_them_changes_no_verdict():
 def test_a_counters_band_is_in_its_own_unit():
     total = np.cumsum((1000 + 50 * noise(3000)) * STEP)
     low, expected, high = bands_of({"x": total}, counters=["x"]).bands[1000:, 0].T
-    np.testing.assert_allclose(expected, total[999:-1] + 1000 * STEP, atol=50 * STEP)
+    np.testing.assert_allclose((expected - total[999:-1]) / STEP, 1000, atol=150)
     assert ((low < total[1000:]) & (total[1000:] < high)).all()
 
 

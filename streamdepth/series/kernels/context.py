@@ -24,6 +24,7 @@ from streamdepth.series.tuning import (
     UPHEAVAL_SCORES,
 )
 
+NO_NEWS, NEW_VALUE, NEW_STATE = range(3)
 STRETCHES_TO_LEARN = CONVINCING + 2  # of a new context; the first ones show only the way there
 _SLIGHT = 1.2  # an upheaval that excuses little, but lets the levels keep up with a slow move
 _OVER = 1.01  # an upheaval that has decayed to this
@@ -42,11 +43,12 @@ def is_new(feature: Any) -> bool:
 
 
 @kernel(_nrt=False)
-def any_is_new(features: Array) -> bool:
-    new = False
+def news(features: Array) -> int:
+    found = NO_NEWS
     for j in range(len(features)):
-        new |= features[j].sensor.context and is_new(features[j])
-    return new
+        if features[j].sensor.context and is_new(features[j]):
+            found = max(found, NEW_STATE if features[j].sensor.textual else NEW_VALUE)
+    return found
 
 
 @kernel(_nrt=False)

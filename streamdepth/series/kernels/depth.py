@@ -13,7 +13,7 @@ from streamdepth.jit.elementwise import at_least, at_most, known_or, magnitude, 
 from streamdepth.jit.lanes import LANES, largest, load, multiply_add, spread, store
 from streamdepth.series.kernels import context, edges
 from streamdepth.series.kernels.edges import ABOVE, BELOW, CENTRE, EDGE_TABLE
-from streamdepth.series.kernels.views import LEVEL, VIEWS
+from streamdepth.series.kernels.views import LEVEL, VALUE, VIEWS
 from streamdepth.series.tuning import STAYING_WEIGHT, STRETCH_ROWS
 
 ALONE, GIVEN, JOINT = range(3)
@@ -147,11 +147,11 @@ def _follow_upheaval(joint: Any, features: Array) -> None:
             unrest = max(unrest, context.unrest(scores))
     joint.upheaval = max(disturbance, context.go_on(joint.upheaval, unrest))
     # What follows a new context goes to levels that the window must first take in.
-    for j in range(len(features) if joint.upheaval and context.any_is_new(features) else 0):
-        feature = features[j]
-        if feature.sensor.textual or (
-            not feature.sensor.context and context.unrest(feature.depth.scores[ALONE]) > 1
-        ):
+    news = context.news(features) if joint.upheaval else context.NO_NEWS
+    for j in range(len(features) if news else 0):
+        feature, scores = features[j], features[j].depth.scores[ALONE]
+        moved = not feature.sensor.context and (context.unrest(scores) > 1 or scores[VALUE] > 1)
+        if moved or news == context.NEW_STATE:
             wait(feature.depth, (context.STRETCHES_TO_LEARN + 1) * STRETCH_ROWS, 0)
 
 

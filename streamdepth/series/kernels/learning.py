@@ -129,7 +129,7 @@ def learn_row(shared: Any, archive: Any, features: Array, memories: Array, hour:
     shared.learned += 1
     shared.binned += 1
     shared.attention |= shared.binned == HISTORY_BINS * shared.bin_rows
-    if shared.depth.upheaval and context.any_is_new(features):
+    if shared.depth.upheaval and context.news(features):
         cursor.favoured = max(cursor.favoured, context.STRETCHES_TO_LEARN)
         for j in range(len(features)):  # Their levels are normal, but moves like these are not.
             marks = memories[j].window.marks

@@ -247,12 +247,13 @@ class KeyedMonitor:
 
     def learn_batch(self, batch: Batch) -> None:
         """Let each key learn its rows, which are known to be healthy."""
+        batch = self._reader.take_states(self, batch)
         FleetBatch(self._roster, self._start, self.monitor, batch).learn()
         self._deliver_notices()
 
     def judge(self, batch: Batch, *, bands: bool = False) -> Verdicts:
         """Judge a batch key by key, as the row-by-row loop would."""
-        self._reader.keep_texts(batch)
+        batch = self._reader.take_states(self, batch)
         waiting = self.take_events() if len(batch.values) else []
         verdicts = FleetBatch(self._roster, self._start, self.monitor, batch).judge(bands, waiting)
         evicted, self._roster.evicted = self._roster.evicted, []

@@ -1,6 +1,7 @@
 """From what users pass to a fleet, to rows of floats with keys and times."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,9 +29,19 @@ class FleetReader:
     def texts(self) -> dict[float, str]:
         return self._reader.texts
 
-    def keep_texts(self, batch: Batch) -> None:
+    def take_states(self, fleet: "KeyedMonitor", batch: Batch) -> Batch:
+        """Keep the states' texts. Text is a state only for the keys whose own group says so."""
         for code, text in batch.states.items():
             self._reader.keep_text(code, text)
+        if not (fleet.groups and batch.keys and (states := is_state(batch.values)).any()):
+            return batch
+        contexts = _contexts(fleet, batch.keys)
+        takes_text = {
+            context: [is_named(name, context) for name in batch.names]
+            for context in set(contexts.values())
+        }
+        states &= ~np.array([takes_text[contexts[key]] for key in batch.keys])
+        return replace(batch, values=np.where(states, np.nan, batch.values))
 
     def one(
         self, fleet: "KeyedMonitor", key: Hashable, x: Mapping[Any, Any]
@@ -46,25 +57,23 @@ class FleetReader:
 
     def many(self, fleet: "KeyedMonitor", keys: Any, table: Any, times: Any) -> Batch:
         keys = _listed(keys)
-        contexts = {key: tuple(_monitor_for(fleet, key).context or ()) for key in set(keys)}
         self._reader.follow((_monitor_for(fleet, keys[0]) if keys else fleet.monitor).features)
-        self._reader.states = list(set().union(*contexts.values()))
+        self._reader.states = list(set().union(*_contexts(fleet, keys).values()))
         names, values = self._reader.many(table, learning=False)
         if len(keys) != len(values):
             raise InputError(
                 f"keys: found {len(keys):,}, expected one for each of {len(values):,} rows"
             )
-        if len(distinct := set(contexts.values())) > 1:
-            # Text is a state only for the keys whose own group says so.
-            takes_text = {one: [is_named(name, one) for name in names] for one in distinct}
-            kept = np.array([takes_text[contexts[key]] for key in keys]) | ~is_state(values)
-            values = np.where(kept, values, np.nan)
         clock, offsets = read_times(times_of(table, times), len(values))
         return Batch(names, values, keys, clock=clock, utc_offsets=offsets)
 
 
 def _monitor_for(fleet: "KeyedMonitor", key: Hashable) -> Monitor:
     return fleet[key] if key in fleet else fleet.template_for(key)
+
+
+def _contexts(fleet: "KeyedMonitor", keys: Iterable[Hashable]) -> dict[Hashable, Names]:
+    return {key: tuple(_monitor_for(fleet, key).context or ()) for key in set(keys)}
 
 
 def _listed(keys: Any) -> list[Hashable]:

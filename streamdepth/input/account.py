@@ -5,8 +5,6 @@ from enum import Enum
 
 from streamdepth.wording import counted
 
-MUCH = 0.1  # The share of lost readings from which a run cannot vouch for its input.
-
 
 class Reason(Enum):
     """Each has its unit, its words, and whether readings were lost by it.
@@ -51,10 +49,6 @@ class Account:
     def lost(self) -> dict[str, int]:
         """The counts of lost readings, by a phrase such as "records that could not be read"."""
         return {f"{why.unit}s {why.words}": n for why, n in self.counts.items() if why.is_loss}
-
-    @property
-    def lost_much(self) -> bool:
-        return sum(self.lost().values()) > MUCH * self.records
 
     def describe(self) -> list[str]:
         """A phrase for each reason, the losses first."""

@@ -12,7 +12,7 @@ import pytest
 
 from streamdepth import load
 from streamdepth.snapshot import dumps
-from tests.commands.scoring import as_csv, fit, plant, score, write
+from tests.commands.scoring import as_csv, fit, plant, score, series, write
 
 pty = pytest.importorskip("pty", reason="needs POSIX signals and terminals")
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -57,6 +57,25 @@ def test_a_live_pipe_answers_each_row_and_a_signal_saves_the_state(tmp_path, sto
     assert said.endswith("streamdepth: interrupted\n")
     assert "\x1b" not in said
     assert dumps(load(tmp_path / "state")) == state_after(lines, 150, tmp_path)
+
+
+def test_sigterm_within_a_pivoted_row_loses_no_reading(tmp_path):
+    header, flags = b"time,tag,value\n", ("--pivot", "tag", "--interval", "5m")
+    lines = [
+        f"{row['time']},{tag},{row[tag]}\n".encode()
+        for row in series(400)
+        for tag in ("flow", "bar")
+    ]
+    with started("-", *flags, "--state", tmp_path / "state") as process:
+        process.stdin.write(header + b"".join(lines[:701]))
+        process.stdin.flush()
+        # The last of these is written only once the last line has been read.
+        verdicts = [json.loads(process.stdout.readline()) for _ in range(350)]
+        process.send_signal(signal.SIGTERM)
+        assert process.stdout.read() == b""
+    later = score("-", *flags, "--state", tmp_path / "state", piped=[header, *lines[701:]])
+    verdicts += [one | {"row": one["row"] + 350} for one in later.verdicts]
+    assert verdicts == score("-", *flags, piped=[header, *lines]).verdicts
 
 
 def test_ctrl_c_in_the_middle_of_a_write_keeps_state_and_output_in_step(long_log, tmp_path):

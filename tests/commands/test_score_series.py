@@ -116,6 +116,19 @@ def test_a_clock_that_is_mostly_out_of_order_gets_a_remedy():
     assert "Note" not in run(FLEET[:400], "--key", "pump").said
 
 
+def test_a_machine_that_stops_is_silent_however_the_file_is_sorted(tmp_path):
+    machines = [series(900, "a"), series(600, "b", seed=1), series(900, "c", seed=2)]
+    by_machine = [record for records in machines for record in records]
+    found = []
+    for records in (by_machine, by_machine[::-1], sorted(by_machine, key=lambda one: one["time"])):
+        log = write(tmp_path / "log.csv", as_csv(records))
+        score(log, "--key", "pump", "--incidents", tmp_path / "events")
+        silent = (one for one in read_json(tmp_path / "events") if one["kind"] == "silent")
+        found.append([(one["key"], one["start"], one["time"]) for one in silent])
+    assert found[0] == found[1] == found[2]
+    assert [key for key, *_ in found[0]] == ["b"]
+
+
 def test_labels_grade_the_incidents():
     labelled = [
         record | {"label": int(row in FAULT or 1200 <= row < 1203)}

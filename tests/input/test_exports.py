@@ -616,7 +616,6 @@ def test_a_date_that_has_its_time_is_not_joined_to_the_hour():
 def test_rows_above_a_guessed_header_are_counted_as_lost():
     table = read_file(lines("north {a} {b} 1") + "time,a,b\n" + lines("{unix},{a},{b}"))
     assert table.account.lost() == {"lines of numbers above the header": 12}
-    assert table.account.lost_much
 
 
 def test_a_label_of_a_documents_series_can_be_the_key():

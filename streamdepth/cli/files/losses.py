@@ -6,9 +6,9 @@ from collections import Counter
 from streamdepth.batch import Batch
 from streamdepth.cli.files.terminal import tell
 from streamdepth.errors import InputError
-from streamdepth.input.account import MUCH
 from streamdepth.input.source import Source
 
+_MUCH = 0.1  # The share of lost readings from which a run cannot vouch for its input.
 _FEW_ROWS = 100  # A smaller loss is fatal only if it is over half of the input.
 _ROWS_SHOWN = 10
 _KINDS_COUNTED = 100
@@ -61,7 +61,7 @@ def require_little_lost(
     account = source.account
     lost_before = sum(account.lost().values())
     lost, total = lost_before + unreadable.count + too_old, max(account.records, rows + lost_before)
-    if 2 * lost <= total and (lost <= MUCH * total or lost < _FEW_ROWS):
+    if 2 * lost <= total and (lost <= _MUCH * total or lost < _FEW_ROWS):
         return
     if unreadable.count >= max(lost_before, too_old):
         some = f"{unreadable.count:,} of {rows:,} rows could not"

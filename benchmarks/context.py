@@ -6,8 +6,9 @@ FOLDER has a file solar_*.npz for each inverter, with the arrays X, names, t, y 
 way of watching gets default options. From row `start` on, it is graded on:
 
 - incidents on the inverters of the first plant, which has almost no outages;
-- planted losses: a copy of the monitor sees two hours around noon with 30% less power, on every
-  third day without an outage. Caught means an incident that the clean run does not open;
+- planted losses: a copy of the monitor sees two hours around noon with 30%, 60% or all of the
+  power gone, on every third day without an outage. Caught means an incident that the clean run
+  does not open;
 - how many of all incidents blame the weather first.
 """
 
@@ -28,7 +29,8 @@ WAYS = {
     "Power and weather, all as sensors": (POWER + WEATHER, None),
     "Power, with the weather as `context`": (POWER + WEATHER, WEATHER),
 }
-LOSS, LOSS_ROWS, LOSS_STARTS_AT, DAYS_BETWEEN = 0.3, 8, 11 * 3600, 3
+LOSSES = (0.3, 0.6, 1.0)
+LOSS_ROWS, LOSS_STARTS_AT, DAYS_BETWEEN = 8, 11 * 3600, 3
 
 
 def opened(monitor, names, values, times):
@@ -47,13 +49,15 @@ def grade(path, names, context):
     for noon in noons[::DAYS_BETWEEN]:
         stretch = slice(noon, noon + LOSS_ROWS)
         found += opened(monitor, names, values[done:noon], times[done:noon])
-        faulty = values[stretch].copy()
-        faulty[:, : len(POWER)] *= 1 - LOSS
-        planted = opened(copy.deepcopy(monitor), names, faulty, times[stretch])
+        planted = {}
+        for loss in LOSSES:
+            faulty = values[stretch].copy()
+            faulty[:, : len(POWER)] *= 1 - loss
+            planted[loss] = opened(copy.deepcopy(monitor), names, faulty, times[stretch])
         clean = opened(monitor, names, values[stretch], times[stretch])
         found, done = found + clean, stretch.stop
         if not data["y"][stretch].any():
-            counts.update(planted=1, caught=bool(planted and not clean))
+            counts.update(["planted", *(loss for loss in LOSSES if planted[loss] and not clean)])
     found += opened(monitor, names, values[done:], times[done:])
     on_weather = sum(bool(one.features) and one.features[0].name in WEATHER for one in found)
     counts.update(incidents=len(found), on_weather=on_weather)
@@ -68,13 +72,15 @@ def main():
     paths = sorted(parser.parse_args().folder.glob("solar_*.npz"))
     if not paths:
         parser.error("found no solar_*.npz in the folder")
-    print("| Watched | Planted losses caught | First plant: incidents in 10,000 rows | ", end="")
-    print("Incidents blamed on the weather |\n|---|--:|--:|--:|")
+    sizes = " | ".join(f"Caught: {loss:.0%} lost" for loss in LOSSES)
+    print(f"| Watched | {sizes} | First plant: incidents in 10,000 rows | Blamed on the weather |")
+    print(f"|---{'|--:' * (len(LOSSES) + 2)}|")
     for way, (names, context) in WAYS.items():
         total = sum((grade(path, names, context) for path in paths), Counter())
-        caught = f"{total['caught'] / total['planted']:.0%} of {total['planted']}"
+        caught = " | ".join(f"{total[loss] / total['planted']:.0%}" for loss in LOSSES)
         calm = 1e4 * total["calm_incidents"] / total["calm_rows"]
         print(f"| {way} | {caught} | {calm:.1f} | {total['on_weather']} of {total['incidents']} |")
+    print(f"\nEach size was planted {total['planted']} times, in {len(paths)} inverters.")
 
 
 if __name__ == "__main__":

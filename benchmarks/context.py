@@ -2,19 +2,20 @@
 
     python benchmarks/context.py FOLDER
 
-FOLDER has a file solar_*.npz for each inverter, with the arrays X, names, t, y and start. Each
-way of watching gets default options. From row `start` on, it is graded on:
+FOLDER has a file solar_PLANT_*.npz for each inverter, with the arrays X, names, t, y and start.
+Each way of watching gets default options. The first plant has almost no outages, and the second has
+them every few days, so each is graded apart. From row `start` on, the figures are:
 
-- incidents on the inverters of the first plant, which has almost no outages;
 - planted losses: a copy of the monitor sees two hours around noon with 30%, 60% or all of the
   power gone, on every third day without an outage. Caught means an incident that the clean run
   does not open;
-- how many of all incidents blame the weather first.
+- the incidents of the clean run, and how many of them blame the weather first.
 """
 
 import argparse
 import copy
 from collections import Counter
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -60,9 +61,7 @@ def grade(path, names, context):
             counts.update(["planted", *(loss for loss in LOSSES if planted[loss] and not clean)])
     found += opened(monitor, names, values[done:], times[done:])
     on_weather = sum(bool(one.features) and one.features[0].name in WEATHER for one in found)
-    counts.update(incidents=len(found), on_weather=on_weather)
-    if "_p1_" in path.name:
-        counts.update(calm_incidents=len(found), calm_rows=len(values) - start)
+    counts.update(incidents=len(found), on_weather=on_weather, rows=len(values) - start)
     return counts
 
 
@@ -73,14 +72,18 @@ def main():
     if not paths:
         parser.error("found no solar_*.npz in the folder")
     sizes = " | ".join(f"Caught: {loss:.0%} lost" for loss in LOSSES)
-    print(f"| Watched | {sizes} | First plant: incidents in 10,000 rows | Blamed on the weather |")
-    print(f"|---{'|--:' * (len(LOSSES) + 2)}|")
-    for way, (names, context) in WAYS.items():
-        total = sum((grade(path, names, context) for path in paths), Counter())
-        caught = " | ".join(f"{total[loss] / total['planted']:.0%}" for loss in LOSSES)
-        calm = 1e4 * total["calm_incidents"] / total["calm_rows"]
-        print(f"| {way} | {caught} | {calm:.1f} | {total['on_weather']} of {total['incidents']} |")
-    print(f"\nEach size was planted {total['planted']} times, in {len(paths)} inverters.")
+    print(f"| Plant | Watched | Planted | {sizes} | Incidents in 10,000 rows | On the weather |")
+    print(f"|---|---{'|--:' * (len(LOSSES) + 3)}|")
+    for plant, group in groupby(paths, key=lambda path: path.stem.split("_")[1]):
+        inverters = list(group)
+        for way, (names, context) in WAYS.items():
+            total = sum((grade(path, names, context) for path in inverters), Counter())
+            caught = " | ".join(f"{total[loss] / total['planted']:.0%}" for loss in LOSSES)
+            rate = 1e4 * total["incidents"] / total["rows"]
+            print(
+                f"| {plant} | {way} | {total['planted']} | {caught} | {rate:.1f} "
+                f"| {total['on_weather']} of {total['incidents']} |"
+            )
 
 
 if __name__ == "__main__":

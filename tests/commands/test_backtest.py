@@ -58,6 +58,13 @@ def test_each_budget_has_the_figures_that_its_own_run_of_score_gives(backtest, t
     }
 
 
+def test_a_fault_in_unix_time_is_named_by_its_date(backtest):
+    start = 1_709_510_400 + 300 * FIRST.start
+    figures, table, _ = backtest("--budgets", "7d", log=f"{start},,fault,north,\n")
+    assert figures[0]["caught"] == 1
+    assert "north 2024-03-07 11:20:00" in table
+
+
 def test_an_incident_within_the_lead_is_a_warning(backtest):
     (short,), _, _ = backtest("--budgets", "30d", "--lead", "20m")
     (enough,), table, _ = backtest("--budgets", "30d", "--lead", "30m")

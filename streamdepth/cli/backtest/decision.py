@@ -1,11 +1,13 @@
 """The budgets side by side, and the one to take."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 import tomli_w
 
 from streamdepth.cli.backtest.faults import Fault, Outcome
 from streamdepth.config.loading import Config
+from streamdepth.monitor.times import as_datetime
 from streamdepth.wording import counted, lasting, shown
 
 _FAULTS_SHOWN = 40
@@ -66,8 +68,8 @@ def _each_fault(outcomes: Sequence[Outcome]) -> list[str]:
 
 def _name(fault: Fault) -> str:
     known = fault.annotation
-    start = str(known.to_dict()["start"]).replace("T", " ")
-    parts = (known.key, start, known.note, "(in the warm-up)" if fault.in_warm_up else None)
+    start = known.start if isinstance(known.start, datetime) else as_datetime(known.start, 0)
+    parts = (known.key, str(start), known.note, "(in the warm-up)" if fault.in_warm_up else None)
     return " ".join(shown(part) for part in parts if part is not None)
 
 

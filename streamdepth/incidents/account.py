@@ -36,11 +36,11 @@ def length(incident: Incident) -> str:
     return lasting(seconds) if seconds else counted(max(incident.rows, 1), "row")
 
 
-def what_happened(incident: Incident) -> list[str]:
-    """Clauses that name the sensors and their worst readings."""
+def what_happened(incident: Incident, *, ending: bool = True) -> list[str]:
+    """Clauses that name the sensors and their worst readings, and the length and the outcome."""
     opening, closing = incident.opening, incident.closing
     if closing:
-        return [closing.summary]
+        return [closing.summary if ending else closing.summary.rpartition("; ")[0]]
     if opening is None:
         return _episode(incident)
     if incident.kind != "deviation":

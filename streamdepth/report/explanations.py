@@ -58,7 +58,8 @@ def explain(listed: Sequence[Evidence]) -> Explanations:
             {"tag": tag, "normal": one.outline.round(2).tolist(), "position": one.position}
             for tag, one in zip(tags, projections, strict=True)
         ]
-    if len(projections) > 1:
+    # With one sensor, rows can only leave in the same way or in the opposite one.
+    if len(projections) > 1 and len({name for one in projections for name in one.weights}) > 1:
         degrees, order = geometry.angles_between(projections)
         table = degrees[np.ix_(order, order)].round().tolist()
         found.data["angles"] = {"tags": [tags[place] for place in order], "degrees": table}

@@ -9,6 +9,7 @@ import pytest
 
 from streamdepth import DepthMonitor, KeyedMonitor, SeriesMonitor
 from streamdepth.report.live import live_page
+from streamdepth.series.kernels.state import RECENT_ROWS
 from tests.report.pages import (
     at,
     cells,
@@ -107,7 +108,8 @@ def test_it_shows_the_keys_the_open_incident_and_any_keys_readings(service, watc
 
     click(tab, "#fleet a:has-text('well')")
     assert panels(tab) == ["flow", "heat", "hum"]
-    np.testing.assert_allclose(drawn(tab, "reading")[1], FRAME.flow[2010 - 256 : 2010], atol=1e-3)
+    latest = FRAME.flow[2010 - RECENT_ROWS : 2010]
+    np.testing.assert_allclose(drawn(tab, "reading")[1], latest, atol=1e-3)
     place, reading, normal = read(tab, "End")
     assert (place, float(reading)) == (str(at(2009)), FRAME.flow[2009])
     assert "normal" in normal
@@ -121,7 +123,7 @@ def test_it_refreshes_and_an_alerts_link_outlasts_its_incident(service, watch):
     assert tab.inner_text("#subject h3") == f"#1 heat on {ODD}"
     choose(tab, "hum")
     look_at(tab, at(1990), at(2005))
-    service.feed(100)
+    service.feed(60, ("pump", ODD, "well", "new"))
     tab.wait_for_selector("#finding.healthy")
     settle(tab)
     assert (panels(tab), window(tab)) == (["hum", "heat"], (str(at(1990)), str(at(2005))))

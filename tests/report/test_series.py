@@ -39,7 +39,7 @@ def test_every_incident_has_its_events_number_start_and_outcome(plant, show):
     _, page, events = plant
     last = {(one["key"], one["episode"]): one for one in events}
     assert {one["kind"] for one in last.values()} == {"deviation", "stuck", "missing", "silent"}
-    outcomes = {None: "Still open", "recovered": "Recovered", "new_normal": "New normal"}
+    outcomes = {None: "Still open", "recovered": "Recovered", "new_normal": "Became the new normal"}
     tab = show(page)
     assert {(row[0], row[1], row[3], row[6]) for row in cells(tab, "#incidents")} == {
         (f"#{number}", key, one["start"].replace("T", " "), outcomes[one.get("reason")])

@@ -7,8 +7,11 @@ Meanwhile their scores are discounted, and wherever they arrive is taken as thei
 from typing import Any
 
 from streamdepth.jit.compiler import Array, kernel
+from streamdepth.series.kernels.linear import eliminate
 from streamdepth.series.kernels.views import (
+    CHANGE,
     LEVEL,
+    LONG_SWING,
     LONGEST,
     MEDIUM,
     PLAIN_CHANGE,
@@ -27,6 +30,7 @@ from streamdepth.series.tuning import (
 NO_NEWS, NEW_VALUE, NEW_STATE = range(3)
 STRETCHES_TO_LEARN = CONVINCING + 2  # of a new context; the first ones show only the way there
 _SLIGHT = 1.2  # an upheaval that excuses little, but lets the levels keep up with a slow move
+_EXPLAINED = 0.5  # of a sensor's variance, for the context alone to be a guide to it
 _OVER = 1.01  # an upheaval that has decayed to this
 _ROUNDING = 1e-5  # of a state's code, in single precision
 _RANGE_MARGIN = 0.1  # of the width of its range, by which a value must lie outside to be new
@@ -99,3 +103,29 @@ def catch_up(running: Any, forecast: Any, upheaval: float) -> None:
         running.averages[average] = level - forecast.slope * (SPANS[average] - 1)
     running.averages[LONGEST] = level - forecast.swing_centre
     running.rows_out_of_range = STRETCH_ROWS
+
+
+@kernel(_nrt=False)
+def invert_correlations(matrix: Array, scratch: Array, features: Array, view: int) -> None:
+    """Make each row a sensor's direction given the others, or given the context alone.
+
+    Sensors that fail together would vouch for each other. So in four views, each of which has a
+    near twin, one that the context explains well is compared with nothing else.
+    """
+    count, has_context = len(features), False
+    for j in range(count):
+        if features[j].sensor.context:
+            eliminate(matrix, count, j)
+            has_context = True
+    apart = has_context and view in (CHANGE, RUN, LONG_SWING, LEVEL)
+    for j in range(count if apart else 0):
+        for other in range(count):
+            scratch[j, other] = matrix[j, other]
+    for j in range(count):
+        if not features[j].sensor.context:
+            eliminate(matrix, count, j)
+    for j in range(count if apart else 0):
+        if not features[j].sensor.context and scratch[j, j] < 1 - _EXPLAINED:
+            for other in range(count):
+                matrix[j, other] = scratch[j, other] * features[other].sensor.context
+            matrix[j, j] = 1.0

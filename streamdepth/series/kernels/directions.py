@@ -12,10 +12,9 @@ import numpy as np
 from streamdepth.jit.compiler import Array, kernel
 from streamdepth.jit.elementwise import at_least, at_most, known_or, square_root
 from streamdepth.jit.lanes import load, multiply_add, spread, store, total
-from streamdepth.series.kernels import edges
+from streamdepth.series.kernels import context, edges
 from streamdepth.series.kernels.depth import ALONE, GIVEN, WIDEST_PART, block_of
 from streamdepth.series.kernels.edges import ABOVE, BELOW, CENTRE, SCRATCH_SHAPE
-from streamdepth.series.kernels.linear import invert
 from streamdepth.series.kernels.replay import SIGNAL_LANES, replay, share, weigh
 from streamdepth.series.kernels.views import (
     LONG_SWING,
@@ -45,7 +44,7 @@ def fit_view(
     weights = np.empty((width + 2, STRETCHES), np.float32)
     trust, joint_weights = weights[width], weights[width + 1]
     scratch, precision = np.empty(SCRATCH_SHAPE, np.float32), np.empty((width, width))
-    spreads = np.empty(width)
+    spreads, by_context = np.empty(width), np.empty((width, width))
     _fill(squares, SIGNAL_LANES, 0.0)
     _fill(work, SIGNAL_LANES, 1.0)
     _fill(joint_weights, GROUPS, 0.0)
@@ -68,7 +67,8 @@ def fit_view(
             for slot in range(STRETCHES):
                 joint_weights[slot] = max(joint_weights[slot], weights[k, slot])
                 trust[slot] = min(trust[slot], share(window.marks[slot], view))
-        _fit_precision(precision, spreads, clipped, trust, count, view)
+        _fit_correlations(precision, spreads, clipped, trust, count)
+        context.invert_correlations(precision, by_context, features[first : first + count], view)
         for k in range(count):
             feature, direction = features[first + k], directions[first + k]
             for slot in range(STRETCHES):
@@ -145,10 +145,10 @@ def _add_squares(squares: Array, deviations: Array, table: Any, view: int) -> No
 
 
 @kernel(_nrt=False)
-def _fit_precision(
-    precision: Array, spreads: Array, clipped: Array, trust: Array, count: int, view: int
+def _fit_correlations(
+    precision: Array, spreads: Array, clipped: Array, trust: Array, count: int
 ) -> None:
-    """The inverse of the correlations, shrunk the more the fewer stretches each sensor has."""
+    """Fill `precision` with the correlations, shrunk the more the fewer stretches each sensor has."""
     stretches = 0.0
     for slot in range(STRETCHES):
         stretches += trust[slot]
@@ -166,7 +166,6 @@ def _fit_precision(
         for b in range(a + 1):
             precision[a, b] = precision[b, a] = precision[a, b] / (spreads[a] * spreads[b])
         precision[a, a] += SHRINKAGE * (1 + 10 * count / max(stretches, 1.0))
-    invert(precision, count)
 
 
 @kernel(_nrt=False)

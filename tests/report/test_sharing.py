@@ -112,7 +112,8 @@ def test_the_terminal_and_the_page_give_one_account(config, tmp_path, capsys, sh
             re.findall(r"\d\d:\d\d:\d\d", when)
         )
         clauses = [text[:-1] for text in tab.locator("#subject .story li").all_inner_texts()]
-        assert "; ".join(clauses) == story
+        # The page has given the length and the outcome above them.
+        assert "; ".join(clauses) == re.sub(r"; (back to normal|not recovered) after .*", "", story)
         assert panels(tab)[0] in story
 
 

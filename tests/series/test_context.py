@@ -98,7 +98,7 @@ def test_run_with_no_flow(seed, sensors):
     for name in sensors:
         columns[name][start : start + 30] *= 0.01
     columns = {name: columns[name] for name in [*sensors, "state"]}
-    (incident,) = opened(watch(columns, context=["state"]), start, start + 30)
+    (incident,) = opened(watch(columns, context=["state"]), start, start + DAY)
     assert incident.row <= start + 3
     assert incident.features[0].name in sensors
 

@@ -14,7 +14,7 @@ from streamdepth.jit.lanes import LANES, largest, load, multiply_add, spread, st
 from streamdepth.series.kernels import context, edges
 from streamdepth.series.kernels.edges import ABOVE, BELOW, CENTRE, EDGE_TABLE
 from streamdepth.series.kernels.views import LEVEL, VALUE, VIEWS
-from streamdepth.series.tuning import STAYING_WEIGHT, STRETCH_ROWS
+from streamdepth.series.tuning import STAYING_WEIGHT, STRETCH_ROWS, UPHEAVAL_SCORES
 
 ALONE, GIVEN, JOINT = range(3)
 BLOCK = 48  # sensors that are compared with each other
@@ -145,6 +145,8 @@ def _follow_upheaval(joint: Any, features: Array) -> None:
             disturbance = max(disturbance, context.disturbance(feature, scores))
         elif not feature.excursion.active:
             unrest = max(unrest, context.unrest(scores))
+            if feature.excursion.rows:  # It has just ended, and left the averages out of step.
+                disturbance = max(disturbance, UPHEAVAL_SCORES[0])
     joint.upheaval = max(disturbance, context.go_on(joint.upheaval, unrest))
     # What follows a new context goes to levels that the window must first take in.
     news = context.news(features) if joint.upheaval else context.NO_NEWS

@@ -148,7 +148,7 @@ def _add_squares(squares: Array, deviations: Array, table: Any, view: int) -> No
 def _fit_correlations(
     precision: Array, spreads: Array, clipped: Array, trust: Array, count: int
 ) -> None:
-    """Fill `precision` with the correlations, shrunk the more the fewer stretches each sensor has."""
+    """The correlations, shrunk the more the fewer stretches each sensor has."""
     stretches = 0.0
     for slot in range(STRETCHES):
         stretches += trust[slot]

@@ -108,22 +108,6 @@ class KeyedMonitor:
             raise ConfigError(f"KeyedMonitor: an annotation {_NOT_TIMED}")
         return self.add_annotation(annotation) is None
 
-    def regroup(self, groups: Groups | None, monitor: Monitor | None = None) -> None:
-        """Go on with other groups, and perhaps another `monitor`.
-
-        A key whose options change keeps what it has learned if `adjust` allows that, and is
-        forgotten if not. Other keys are left alone.
-        """
-        if monitor is not None:
-            checked_groups({"*": monitor}, self.monitor)
-        before = {key: self.template_for(key).settings for key in self}
-        self.groups = checked_groups(groups, self.monitor)
-        self.monitor = self.monitor if monitor is None else monitor
-        for key in [key for key in self if self.template_for(key).settings != before[key]]:
-            self._roster.changed.add(key)
-            if not self.conform(key, self[key]):
-                self.forget(key)
-
     def forget(self, key: Hashable) -> None:
         """Drop a key's monitor, if it has one. Its incidents close among the next row's events."""
         self._roster.drop(key, "forgotten")
@@ -196,6 +180,22 @@ class KeyedMonitor:
     def conform(self, key: Hashable, monitor: Monitor) -> bool:
         """Give a monitor the options of the key's group, if what it has learned allows that."""
         return conform(monitor, self.template_for(key))
+
+    def regroup(self, groups: Groups | None, monitor: Monitor | None = None) -> None:
+        """Go on with other groups, and perhaps another `monitor`.
+
+        A key whose options change keeps what it has learned if `adjust` allows that, and is
+        forgotten if not. Other keys are left alone.
+        """
+        if monitor is not None:
+            checked_groups({"*": monitor}, self.monitor)
+        before = {key: self.template_for(key).settings for key in self}
+        self.groups = checked_groups(groups, self.monitor)
+        self.monitor = self.monitor if monitor is None else monitor
+        for key in [key for key in self if self.template_for(key).settings != before[key]]:
+            self._roster.changed.add(key)
+            if not self.conform(key, self[key]):
+                self.forget(key)
 
     def add_annotation(self, annotation: Annotation) -> str | None:
         """Gives the reason, if it has had no effect so far."""

@@ -97,7 +97,7 @@ def timeline(verdicts: "Verdicts", *, times: Sequence[Any] | None = None) -> "Fi
     Parameters
     ----------
     verdicts
-        What `DepthMonitor.observe_many` returned.
+        What a monitor's `observe_many` returned.
     times
         One time a row, to label the axis. By default it shows row numbers.
     """

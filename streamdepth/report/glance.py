@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from streamdepth.fleet.keyed import KeyedMonitor
 from streamdepth.incidents.events import IncidentEvent
+from streamdepth.incidents.moment import Moment
 from streamdepth.report.wording import LONGEST_NAME, label
 from streamdepth.series.recent import Recent
 
@@ -32,7 +33,7 @@ class Glance(NamedTuple):
 
 
 def glance(fleets: Fleets, wanted: str | None) -> Glance:
-    """With no key `wanted`, it chooses one that has an incident, or else one that is warm."""
+    """With no key `wanted`, it chooses the one with the worst incident, or else a warm one."""
     found = [(_key_glance(fleet, key), fleet[key]) for fleet in fleets.values() for key in fleet]
     keys = [seen for seen, _ in found]
     if wanted is not None:
@@ -63,6 +64,12 @@ def _answers_to(key: Hashable, wanted: str) -> bool:
 
 
 def _urgency(seen: KeyGlance) -> tuple[Any, ...]:
-    critical = any(event.severity == "critical" for event in seen.openings)
+    worst = min(map(_gravity, seen.openings), default=(2, 0.0))
     name = str(seen.key)
-    return not critical, not seen.openings, seen.away, seen.rows_until_warm > 0, len(name), name
+    return worst, seen.away, seen.rows_until_warm > 0, len(name), name
+
+
+def _gravity(opening: IncidentEvent) -> tuple[int, float]:
+    """As the page ranks open incidents: the critical ones, then those that began first."""
+    start = Moment.of(opening.start).instant if isinstance(opening.start, datetime) else None
+    return opening.severity != "critical", start or 0.0

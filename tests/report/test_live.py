@@ -117,6 +117,14 @@ def test_it_shows_the_keys_the_open_incident_and_any_keys_readings(service, watc
     tab.wait_for_selector("#subject h3:has-text('heat on')")
 
 
+def test_the_charts_open_on_the_key_that_the_banner_names(service, watch):
+    service.feed(3, ("pump", ODD, "well", "new"), faulty=["pump", ODD])
+    tab = watch()
+    assert tab.inner_text("#finding h2") == f"#1 Check heat on {ODD}"
+    assert tab.inner_text("#subject h3") == f"#1 heat on {ODD}"
+    assert tab.inner_text("#subject .story").startswith("When it opened: heat is ")
+
+
 def test_it_refreshes_and_an_alerts_link_outlasts_its_incident(service, watch):
     link = "#key=%3Ci%3Efan%262%3C%2Fi%3E+%231"
     tab = watch(f"{link}&kind=deviation&sensor=heat")

@@ -130,10 +130,10 @@ def test_a_fleet_reads_text_only_for_the_keys_whose_group_has_it_as_context():
     np.testing.assert_array_equal(np.array(looped, float), scores)
 
 
-def test_sensors_that_fail_together_do_not_vouch_for_each_other(seed):
+def test_twin_sensors_that_leave_their_load_together(seed):
     load, a, b, shared = noise(ROWS, 4, seed).T
     load = 50 + 40 * lagging(load - load[0], 4)
     power = 2 * load + shared
-    power[CHANGE : CHANGE + 24] -= 15
+    power[CHANGE : CHANGE + 24] -= 10
     columns = {"load": load, "ac": power + 0.05 * a, "dc": 10 * power + 0.5 * b}
     assert opened(watch(columns, context=["load"]), CHANGE, CHANGE + 12)

@@ -195,7 +195,7 @@ def test_changing_one_groups_options_leaves_the_other_keys_alone(change):
     def models(run):
         return dumps(run.partition.models.fleet["quiet-0"])
 
-    messages, config = as_messages(RECORDS[: IN_FAULT + 60]), series(groups={"faulty-*": change})
+    messages, config = as_messages(RECORDS[: IN_FAULT + 120]), series(groups={"faulty-*": change})
     unchanged = Run(series(), messages).advance()
     run = Run(series(), messages).advance(500).checkpoint().advance(IN_FAULT).crash(config)
     run.advance(IN_FAULT + 30).crash(config).advance()

@@ -23,8 +23,8 @@ def test_an_alerts_link_shows_its_incident_and_the_page_follows_the_service(brow
         keys = tab.locator("#fleet tbody tr")
         expect(keys).to_contain_text([name, "Warming", "Normal"])
         expect(tab.locator("#incidents")).to_contain_text("bar")
-        expect(tab.locator("#accounts > :visible")).to_contain_text("bar")
-        expect(tab.locator("#charts canvas").first).to_be_visible()
+        expect(tab.locator("#subject")).to_contain_text("bar")
+        expect(tab.locator("#panels svg").first).to_be_visible()
 
         keys.get_by_text("p1").click()
         tab.wait_for_url("**key=p1*")

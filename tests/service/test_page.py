@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from tests.prometheus.watching import Watch
 from tests.report.conftest import browser  # noqa: F401
-from tests.service.test_pipe import HEADER, pumps, send
+from tests.service.test_pipe import HEADER, TOLERANT, pumps, send
 
 expect.set_options(timeout=90_000)
 
@@ -15,7 +15,7 @@ def test_an_alerts_link_shows_its_incident_and_the_page_follows_the_service(brow
     tab, errors, requests = browser.new_page(), [], []
     tab.on("pageerror", lambda error: errors.append(error))
     tab.on("request", lambda request: requests.append(request.url))
-    with watch.running({"series": {"tolerance": {"bar": 0.3}}}, "-", "--key", "pump"):
+    with watch.running(TOLERANT, "-", "--key", "pump"):
         send(watch, [HEADER, *lines[:1020], lines[1020].split(",")[0] + ",new,4\n"])
         (number,) = watch.until(lambda: watch.metric("incident_number")).values()
         address = f"http://127.0.0.1:{watch.port}/"

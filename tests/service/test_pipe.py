@@ -11,6 +11,7 @@ from streamdepth.cli import main
 from tests.prometheus.watching import Watch
 
 HEADER = "time,pump,bar\n"
+TOLERANT = {"series": {"tolerance": {"bar": 0.3}}}  # so that noise cannot page by chance
 
 
 def pumps(count=2, rows=1500):
@@ -52,7 +53,7 @@ def test_a_killed_pipe_keeps_its_model_and_gives_the_incidents_of_the_file(tmp_p
 
 def test_a_quiet_pipe_is_saved_though_nothing_happened(tmp_path):
     watch = Watch(tmp_path)
-    with watch.running({}, "-", "--ignore", "pump"):
+    with watch.running(TOLERANT, "-", "--ignore", "pump"):
         send(watch, [HEADER, *pumps(1)[:900]])
         watch.until(
             lambda: watch.state.exists() and not streamdepth.load(watch.state).rows_until_warm
@@ -64,7 +65,7 @@ def test_the_end_of_the_pipe_ends_the_watch_and_csv_has_one_header(tmp_path):
     watch, lines = Watch(tmp_path), pumps(1)
     watch.incidents = tmp_path / "incidents.csv"
     for part in (lines[:1020], lines[1020:]):
-        done = watch.run_to_end({}, "-", "--ignore", "pump", piped="".join([HEADER, *part]))
+        done = watch.run_to_end(TOLERANT, "-", "--ignore", "pump", piped="".join([HEADER, *part]))
         assert done.returncode == 0, done.stderr
     with watch.incidents.open() as file:
         assert [row["event"] for row in csv.DictReader(file)] == ["opened", "closed"]

@@ -65,6 +65,15 @@ class TestNormal:
         assert pages(plant, since=1) == [1230, 1700, 2000, 2300]
         assert pages(plant, note("normal", 12, told=told), since=1) == [1700, 2000, 2300]
 
+    @pytest.mark.parametrize("size", [17, 20, 23])
+    def test_one_that_swells_and_fades(self, plant, size):
+        shape = np.sin(np.linspace(0.2, np.pi - 0.2, 36))[:, None]
+        disturb(plant, "ab", 0, 36, 20 * shape)
+        for start in (700, 1230, 1900):
+            disturb(plant, "ab", start, 36, size * shape)
+        assert len(pages(plant, since=100)) == 3
+        assert pages(plant, note("normal", 36, told=100), since=100) == []
+
     def test_its_open_incident_closes(self, plant):
         disturb(plant, "a", 0, rows=50)
         opening, closing = events(plant, note("normal", 50, told=20))

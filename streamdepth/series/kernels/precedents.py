@@ -11,6 +11,7 @@ from streamdepth.series.tuning import GROWTH_ROWS, LIKENESS
 
 PRECEDENTS = 40
 _MOST_FOR_ONE = 8  # of one excursion
+_RECORDING_SLACK = 0.5  # The other half of the tolerance is left for how the next one differs.
 FREE, UNJUDGED, HARMLESS = range(3)
 
 # A spell lasts while any sensor is in an excursion.
@@ -38,7 +39,7 @@ def count_row(spell: Any, active: bool, time: float) -> None:
 
 
 @kernel(_nrt=False)
-def resembles(index: Any, at: int, features: Array, memories: Array) -> bool:
+def resembles(index: Any, at: int, features: Array, memories: Array, slack: float) -> bool:
     """Whether each sensor that had a part reads as it did then, or is off by as much."""
     parts = 0
     for j in range(len(features)):
@@ -46,7 +47,7 @@ def resembles(index: Any, at: int, features: Array, memories: Array) -> bool:
         value, then = feature.sensor.value, readings.miss[at]
         if then == then and value == value:
             miss = value - feature.excursion.expected
-            tolerance = LIKENESS * abs(then) + 1.5 * noise(feature)
+            tolerance = slack * (LIKENESS * abs(then) + 1.5 * noise(feature))
             apart = min(abs(value - readings.value[at]), abs(miss - then))
             # A small miss says little, so there the score must be alike too.
             subtle = abs(then) < 2 * noise(feature)
@@ -63,7 +64,7 @@ def compare(index: Any, features: Array, memories: Array) -> None:
         feature = features[j]
         feature.precedented = feature.precedented and _goes_on(index, feature, memories[j])
     for at in range(PRECEDENTS):
-        if index.status[at] == HARMLESS and resembles(index, at, features, memories):
+        if index.status[at] == HARMLESS and resembles(index, at, features, memories, 1.0):
             for j in range(len(features)):
                 features[j].precedented |= _applies(index, at, features[j], memories[j])
 
@@ -98,7 +99,7 @@ def record(index: Any, shared: Any, features: Array, memories: Array, status: in
             index.status[at] = max(index.status[at], status)
             count += 1
             if not known and _covers(at, features, memories, status, shared.healthy):
-                known = resembles(index, at, features, memories)
+                known = resembles(index, at, features, memories, _RECORDING_SLACK)
         lesser = (
             index.status[at] - index.status[room]
         )  # Declared ones go last, and the oldest first.

@@ -21,6 +21,7 @@ from streamdepth.series.model import SeriesModel
 from streamdepth.series.options import SeriesOptions
 
 _CHANGE, _NEIGHBOURS_MEAN, _DRIFT, _VALUE = 0, 3, 4, 5  # the old directions
+_NEW_EDGE = 0.65, 1.6  # in old ones: for steady noise, and for a sensor that wanders
 _LEVEL_ROWS = 64  # the span of the old level
 # The remembered rows are filed as the first stretch, which a window this old no longer weighs.
 _FIRST_SERIAL = 100
@@ -126,13 +127,14 @@ def _take_reference(new: Any, feature: Any) -> None:
     forecast["wandering"] = 1.0 if feature["levels"]["lag"] else 1 - (1 + drift) ** -0.5
     forecast["stretches"], new["depth"]["guides"] = tuning.STRETCHES, True
     edges = new["depth"]["edges"]
+    unit = float(np.interp(forecast["wandering"], (0.1, 0.5), _NEW_EDGE))
     for view in (views.CHANGE, views.PLAIN_CHANGE, views.SWING):
-        _take_edges(edges, view, old[_CHANGE], 0.0, 1.5 if view == views.SWING else 1.0)
+        _take_edges(edges, view, old[_CHANGE], 0.0, unit * (1.5 if view == views.SWING else 1.0))
     if not (feature["levels"]["lag"] or sensor["angle"]):
         # The new search leaves the sensor's own value out, so its misses are larger.
-        _take_edges(edges, views.SIMILAR, old[_NEIGHBOURS_MEAN], 0.0, 2.0)
+        _take_edges(edges, views.SIMILAR, old[_NEIGHBOURS_MEAN], 0.0, 3 * unit)
     if feature["levels"]["steady"] and not (sensor["angle"] or feature["cycles"]["used"].any()):
-        _take_edges(edges, views.LEVEL, old[_CHANGE], level, 0.25)
+        _take_edges(edges, views.LEVEL, old[_CHANGE], level, 0.4 * unit)
 
 
 def _take_edges(edges: Any, view: int, old: Any, centre: float, factor: float) -> None:

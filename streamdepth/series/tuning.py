@@ -51,7 +51,7 @@ STAYING_WEIGHT = 3.0  # a relation is trusted to a third of the way that it is e
 
 # The threshold.
 BUDGET_ROWS, BUDGET_SECONDS = 2000, DAY  # to a false incident, by default
-SPENT_SHARE = 0.6  # of the budget; dead sensors and chance take the rest
+SPENT_SHARE = 0.65  # of the budget; dead sensors and chance take the rest
 SPARE_PEAKS = 3.0  # may pass before the threshold rises, since the first few may be real
 LEAST_HEIGHT = 3.0  # plain noise almost never gets there
 LEAST_HEIGHT_BY_SENSORS = 0.35  # added for each e times as many sensors, up to eight
@@ -62,7 +62,6 @@ STEADY_DOUBT = 0.15  # the share of that for a sensor that is steady but for noi
 TAIL_POWER = 4.0  # with which higher peaks are taken to get rarer, for another budget
 GROSS_HEIGHT = 7.0  # pages whatever was spent, if the value is also
 GROSS_WIDTHS = 2.0  # so many widths of its usual range outside that
-GROSS_POWER = 0.5  # with which that height follows a higher threshold, for data that is often wild
 
 # Incidents.
 HOLD_SHARE = 0.6  # of the threshold keeps a sensor in an incident, so that it does not flicker

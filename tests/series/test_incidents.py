@@ -28,12 +28,26 @@ def test_the_budget_is_kept_in_the_first_week(width):
     assert sum(len(opened(week)) for week in weeks) <= 1.5 * len(weeks)
 
 
-def test_a_young_model_of_several_sensors_is_cautious_but_not_deaf():
+def test_a_young_model_is_more_cautious_of_sensors_that_wander():
+    values = np.column_stack([noise(6000, 2).cumsum(axis=0), noise(6000, 2, seed=1)])
+    bands = SeriesMonitor().observe_many(values, clock(6000), bands=True).bands
+    widths = bands[:, :, 2] - bands[:, :, 0]
+    young, grown = np.median(widths[400:600], axis=0), np.median(widths[5000:], axis=0)
+    assert (young / grown)[:2].min() > 1.3 * (young / grown)[2:].max()
+
+
+def test_a_young_model_is_not_deaf_beside_constant_columns():
+    busy = (50 + noise(700)).round()
+    busy[600:612] += 20
+    verdicts = watch({"busy": busy} | {f"idle {n}": np.full(700, float(n)) for n in range(5)})
+    assert [event.row for event in opened(verdicts)] == [600]
+
+
+def test_a_young_model_of_several_sensors_finds_gross_faults():
     eventful = noise(4000, 3)
     eventful[[400, 500], 0] += 30
     eventful[900, 1] += 30
     cautious = watch(dict(enumerate(eventful.T)))
-    assert 1 / cautious.threshold[600] - 1 > 1.3 * (1 / cautious.threshold[-1] - 1)
     assert [event.row for event in opened(cautious)] == [400, 500, 900]
 
 

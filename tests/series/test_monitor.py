@@ -172,10 +172,11 @@ def test_bad_options(options, message):
 @pytest.mark.parametrize("learning", [True, False])
 def test_the_budget_can_change_on_a_trained_monitor(learning):
     monitor = SeriesMonitor()
-    watch(noise(4000), monitor=monitor)
+    watch(np.exp(noise(4000)), monitor=monitor)
     monitor.adjust(learning=learning)
     lax = monitor.clone({"false_incident_every": 100}, include_attributes=True)
-    usual, many = (watch(noise(4000, seed=1), clock(8000)[4000:], m) for m in (monitor, lax))
+    skewed = np.exp(noise(4000, seed=1))
+    usual, many = (watch(skewed, clock(8000)[4000:], m) for m in (monitor, lax))
     assert set(many.status) == {"ok"}
     assert many.threshold[0] > usual.threshold[0]
     assert len(opened(many)) > 5 + len(opened(usual))

@@ -175,8 +175,13 @@ def bridge_gap(running: Any, forecast: Any, sensor: Any, cycle: float, noise: fl
     """After a gap, the sensor may have gone wherever it could have gone unseen."""
     if not sensor.intervals > _GAP:
         return
+    skipped = cycle - running.averages[CYCLE_LATEST]
     running.averages[CYCLE_LATEST] = running.averages[CYCLE_MEDIUM] = cycle
     miss = sensor.value - cycle - views.expect(forecast, running.averages, cycle)
+    if abs(miss + skipped) < abs(miss) / 2:  # Only the clock has jumped, and not the process.
+        shift(running, -skipped)
+        running.broken = True
+        return
     margin = (forecast.high - forecast.low) / 2 + abs(forecast.slope) * sensor.intervals
     in_range = forecast.low - margin <= sensor.value <= forecast.high + margin
     reach = (noise + 2 * abs(forecast.slope)) * sensor.intervals

@@ -25,7 +25,7 @@ DEPTH = np.dtype(
     [
         ("edges", "f4", (2, *EDGE_TABLE)),  # alone, and given the others
         ("caution", "f8"),  # its scores are divided by this
-        ("guides", "i8"),  # whether enough of the window knows it to search by it
+        ("guides", "i8"),  # whether the window knows its values well enough to search by them
         ("slow_wait", "i8"),  # rows in which the views from LEVEL on are out of date
         ("fast_wait", "i8"),  # and the other views
         # Of the present row, by view:

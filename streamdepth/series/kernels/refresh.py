@@ -47,14 +47,21 @@ def do_job(shared: Any, index: Any, features: Array, memories: Array, directions
     for j in range(job, sensors, _SENSOR_JOBS):
         feature = features[j]
         fit_sensor(feature.forecast, memories[j].window, index, shared, feature.sensor.origin)
-        _set_caution(feature, shared.learned, sensors)
+        _set_caution(feature, shared.learned, _rows_offered(shared), sensors)
 
 
 @kernel(_nrt=False, forceinline=True)
-def _set_caution(feature: Any, learned: int, sensors: int) -> None:
+def _rows_offered(shared: Any) -> int:
+    """To the window, which is younger than a model that was stored without one."""
+    since_upgrade = shared.cursor.serial - shared.schedule.not_before + STRETCHES // 2
+    return min(shared.learned, since_upgrade * STRETCH_ROWS)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _set_caution(feature: Any, learned: int, offered: int, sensors: int) -> None:
     """Steady noise is soon known. A sensor that came late is younger than the model."""
     forecast = feature.forecast
-    rows = max(min(2 * STRETCH_ROWS * forecast.stretches, learned), 1)
+    rows = max(min(2 * STRETCH_ROWS * forecast.stretches, offered), 1)
     unsteady = max(views.unsteadiness(forecast), STEADY_DOUBT) if forecast.spread else 1.0
     feature.depth.caution = youth_margin(rows, sensors, unsteady) / youth_margin(learned, 1, 0.0)
-    feature.depth.guides = rows >= min(learned, STRETCH_ROWS * STRETCHES)
+    feature.depth.guides = rows >= min(offered, STRETCH_ROWS * STRETCHES) and not forecast.slope

@@ -9,6 +9,7 @@ from streamdepth.series.kernels.cycles import CYCLES, swing
 from streamdepth.series.tuning import DAY, SUMMER_TIME_ERROR
 
 _HOUR = 3600.0
+_LEAST_GAIN = 0.15  # variances; an hour of a smooth daily swing gains that in a few hours
 
 PHASE = np.dtype(
     [
@@ -41,7 +42,7 @@ def weigh_shifts(
 def follow_hour_shift(phase: Any, seconds: float) -> None:
     errors = phase.errors
     hours = 1 if errors[2] < errors[0] else -1
-    if errors[hours + 1] < SUMMER_TIME_ERROR * errors[1] - 1:
+    if errors[hours + 1] < SUMMER_TIME_ERROR * errors[1] - _LEAST_GAIN:
         phase.offset += hours * _HOUR
         errors[0], errors[1], errors[2] = errors[1], errors[hours + 1], errors[1]
     for index in range(3):

@@ -13,7 +13,6 @@ from streamdepth.jit.compiler import kernel
 from streamdepth.series.tuning import (
     BUDGET_ROWS,
     GROSS_HEIGHT,
-    GROSS_POWER,
     LEAST_HEIGHT,
     LEAST_HEIGHT_BY_PACE,
     LEAST_HEIGHT_BY_SENSORS,
@@ -116,7 +115,8 @@ def set_height(
     # A loose budget lowers the floor only half as fast, since noise must still not page.
     scale = strictness ** (1 / TAIL_POWER if strictness > 1 else 0.5 / TAIL_POWER)
     memory, height = _BUDGETS_REMEMBERED * allowed, scale * _least_height(sensors, pace)
-    affordable = SPENT_SHARE * min(threshold.rows, memory) / allowed + SPARE_PEAKS
+    filled = min(threshold.rows / memory, 1.0)
+    affordable = filled * SPENT_SHARE * _BUDGETS_REMEMBERED + (1 - filled) * SPARE_PEAKS
     for index in range(PEAKS):
         history.heights[index] *= threshold.rows - history.rows[index] < memory
     step = 2.0 if _passing(history, height) > affordable else 1.0
@@ -127,8 +127,7 @@ def set_height(
             step = math.sqrt(step)
     threshold.margin = youth_margin(learned, sensors, 0.0)
     threshold.height = height * threshold.margin
-    gross = GROSS_HEIGHT * max(scale, 1.0) ** 1.5
-    threshold.gross = gross * max(height / gross, 1.0) ** GROSS_POWER * threshold.margin
+    threshold.gross = GROSS_HEIGHT * max(scale, 1.0) ** 1.5 * threshold.margin
 
 
 @kernel(_nrt=False, forceinline=True)

@@ -51,8 +51,10 @@ STAYING_WEIGHT = 3.0  # a relation is trusted to a third of the way that it is e
 
 # The threshold.
 BUDGET_ROWS, BUDGET_SECONDS = 2000, DAY  # to a false incident, by default
-SPENT_SHARE = 0.65  # of the budget; dead sensors and chance take the rest
+SPENT_SHARE = 0.55  # of the budget; dead sensors and chance take the rest
 SPARE_PEAKS = 3.0  # may pass before the threshold rises, since the first few may be real
+MOST_CHARGED = 1.4  # thresholds, up to which an incident's growth counts for its peak
+FADING = 3.0  # times its age at a peak, at which a model has outgrown it
 LEAST_HEIGHT = 3.0  # plain noise almost never gets there
 LEAST_HEIGHT_BY_SENSORS = 0.35  # added for each e times as many sensors, up to eight
 LEAST_HEIGHT_BY_PACE = 0.2  # and as many rows a day, from one an hour to one a minute

@@ -175,8 +175,8 @@ def test_the_budget_can_change_on_a_trained_monitor(learning):
     watch(np.exp(noise(4000)), monitor=monitor)
     monitor.adjust(learning=learning)
     lax = monitor.clone({"false_incident_every": 100}, include_attributes=True)
-    skewed = np.exp(noise(4000, seed=1))
-    usual, many = (watch(skewed, clock(8000)[4000:], m) for m in (monitor, lax))
+    skewed = np.exp(noise(20_000, seed=1))
+    usual, many = (watch(skewed, clock(24_000)[4000:], m) for m in (monitor, lax))
     assert set(many.status) == {"ok"}
     assert many.threshold[0] > usual.threshold[0]
     assert len(opened(many)) > 5 + len(opened(usual))

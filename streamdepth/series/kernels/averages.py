@@ -171,16 +171,24 @@ def adopt_cycle(running: Any, by: float, level: float, turn_rows: float) -> None
 
 
 @kernel(_nrt=False)
-def bridge_gap(running: Any, forecast: Any, sensor: Any, cycle: float, noise: float) -> None:
-    """After a gap, the sensor may have gone wherever it could have gone unseen."""
+def bridge_gap(
+    running: Any, forecast: Any, sensor: Any, cycle: float, level: float, noise: float
+) -> None:
+    """After a gap, the sensor may have gone wherever it could have gone unseen.
+
+    `level` is what the cycles left of its values in their last turn.
+    """
     if not sensor.intervals > _GAP:
         return
     skipped = cycle - running.averages[CYCLE_LATEST]
     running.averages[CYCLE_LATEST] = running.averages[CYCLE_MEDIUM] = cycle
     miss = sensor.value - cycle - views.expect(forecast, running.averages, cycle)
     if abs(miss + skipped) < abs(miss) / 2:  # Only the clock has jumped, and not the process.
+        away = running.averages[LONGEST] - level
         shift(running, -skipped)
         running.broken = True
+        if abs(away - skipped) < abs(away) / 2:  # The clock is right again.
+            start_from(running, level)
         return
     margin = (forecast.high - forecast.low) / 2 + abs(forecast.slope) * sensor.intervals
     in_range = forecast.low - margin <= sensor.value <= forecast.high + margin

@@ -118,8 +118,8 @@ def _expected(feature: Any, kind: int, view: int, gain: float) -> float:
     by_the_others = (deviations[ALONE, view] - deviations[kind, view]) / gain
     if view == SIMILAR:
         return value - running.unlike + by_the_others
-    if view == VALUE or (view == LEVEL and kind == GIVEN):
-        return value - deviations[kind, view]
+    if view == VALUE or (kind == GIVEN and view in (SWING, LONG_SWING, LEVEL)):
+        return value - deviations[kind, view] / gain
     if view == LEVEL:
         return running.next[MEDIUM] + running.next[CYCLE_MEDIUM] - deviations[kind, view]
     if view in (SWING, LONG_SWING):

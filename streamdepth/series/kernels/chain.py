@@ -157,11 +157,11 @@ def _look(shared: Any, features: Array, memories: Array, hour: int) -> None:
     clock = shared.clock
     guides = similar.measure_distances(features, memories, shared.distances)
     for j in range(len(features)):
-        feature, memory = features[j], memories[j]
+        feature, memory, running = features[j], memories[j], features[j].running
         cycle = cycles.swing(
             feature.cycles, memory.cycles, clock.local, shared.phase.offset, clock.step
         )
-        cycle = feature.running.cycle if standstill.holds(feature) else cycle
+        cycle = running.cycle if standstill.holds(feature) else cycle
         own = feature.cycles[0]
         if clock.resumed and own.used and not own.follows_calendar:  # Its phase must be found anew.
             depth.wait(feature.depth, 0, 4 * own.period / clock.pace)
@@ -170,14 +170,12 @@ def _look(shared: Any, features: Array, memories: Array, hour: int) -> None:
         if feature.excursion.active:
             step = excursions.step_back(feature, feature.sensor.value - cycle)
             if step:
-                averages.undo(feature.running, step, feature.excursion.rows_followed)
+                averages.undo(running, step, feature.excursion.rows_followed)
                 feature.excursion.rows_followed = 0
         elif feature.sensor.value == feature.sensor.value:
-            averages.bridge_gap(
-                feature.running, feature.forecast, feature.sensor, cycle, blame.noise(feature)
-            )
+            level, noise = cycles.level(feature.cycles), blame.noise(feature)
+            averages.bridge_gap(running, feature.forecast, feature.sensor, cycle, level, noise)
         unlike, likeness = similar.unlike(feature, memory.window, shared.distances, guides)
-        running = feature.running
         running.unlike = unlike
         averages.look(
             running, feature.forecast, feature.sensor.value, cycle, unlike * likeness, hour

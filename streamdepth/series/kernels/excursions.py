@@ -11,7 +11,7 @@ import numpy as np
 
 from streamdepth.jit.compiler import kernel
 from streamdepth.series.kernels.blame import noise
-from streamdepth.series.kernels.depth import ALONE
+from streamdepth.series.kernels.depth import ALONE, GIVEN
 from streamdepth.series.kernels.edges import ABOVE, BELOW, reach
 from streamdepth.series.kernels.sensors import has_settled
 from streamdepth.series.kernels.views import (
@@ -111,11 +111,22 @@ def begin(feature: Any, row: int, clock: Any, threshold: float) -> None:
     excursion.rows_to_recover = max(_quiet(clock), 2.0 * excursion.quiet_rows * relapse)
     excursion.active, excursion.since = True, clock.elapsed
     excursion.rows = excursion.quiet_rows = excursion.rows_followed = 0
+    kind = GIVEN if blame.relative else ALONE
+    excursion.way = math.copysign(1.0, feature.depth.deviations[kind, blame.worst_view])
     slow_view = blame.worst_view in (LEVEL, LONG_SWING, VALUE)
-    excursion.gradual = slow_view and blame.sudden_score < 2 and restless_for > GROWTH_ROWS
+    creeping = restless_for > GROWTH_ROWS or _has_crept(feature)
+    excursion.gradual = slow_view and blame.sudden_score < 2 and creeping
+    excursion.gradual |= excursion.way == feature.excuses.trend and blame.sudden_score < threshold
     excursion.shift = feature.sensor.value - feature.running.cycle - excursion.held
     excursion.widest_shift, excursion.relative = 0.0, blame.relative
-    excursion.way = math.copysign(1.0, feature.sensor.value - blame.expected)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _has_crept(feature: Any) -> bool:
+    """Whether the long-term level has moved too, which after a step it would not have yet."""
+    deviations = feature.depth.deviations
+    recent = deviations[ALONE, LONG_SWING] / feature.running.swing_gain
+    return feature.blame.worst_view == LEVEL and recent / deviations[ALONE, LEVEL] < 0.85
 
 
 @kernel(_nrt=False)

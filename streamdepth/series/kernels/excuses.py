@@ -20,6 +20,7 @@ EXCUSES = np.dtype(
         ("verdict", "i1"),  # of an annotation that the present excursion has met
         ("routine", "?"),  # whether that is a daily job, a little early or late
         ("repairing", "?"),  # whether it leads back to the former level
+        ("first_progress", "f8"),  # the share of the way there that its first row went
         # What the last lasting change has left:
         ("trend_is_relative", "?"),
         ("trend", "f8"),  # the way that it crept, or 0
@@ -35,7 +36,10 @@ def stay_calm(feature: Any) -> None:
     excuses = feature.excuses
     excuses.verdict, excuses.routine, excuses.repairing = UNMARKED, False, False
     excuses.remembered_rows -= 1
-    if excuses.remembered_rows <= 0 or _repair_progress(feature) == 1:
+    # Early in a trend, noise alone often takes a value back to where that began.
+    way = abs(excuses.former_level - feature.excursion.held)
+    plain_way = not excuses.trend or way > 2 * noise(feature)
+    if excuses.remembered_rows <= 0 or (plain_way and _repair_progress(feature) == 1):
         excuses.former_level, excuses.trend = np.nan, 0.0
 
 
@@ -49,13 +53,18 @@ def has_excuse(shared: Any, feature: Any, memory: Any, threshold: float) -> bool
         excuses.routine = _is_routine(shared, feature, memory, abs(miss))
     # It is back, or on its way at a pace that will soon get it there.
     progress, pace = _repair_progress(feature), excursion.rows / (2 * GROWTH_ROWS) - 0.1
-    excuses.repairing = progress == 1 or max(pace, 0.0) < progress < 1
+    if excursion.began:
+        excuses.first_progress = progress
+    # One that jumps part of the way and stays there is a fault.
+    onward = min(excuses.first_progress * (1 + excursion.rows / 12), 0.7) - 0.1
+    excuses.repairing = progress == 1 or max(pace, onward, 0.0) < progress < 1
+    same_trend = excursion.gradual and excursion.way == excuses.trend
+    excuses.repairing &= not same_trend
     harmless = -sensor.harmless_fall < miss < sensor.harmless_rise
     # The averages still show an excused move for a while after it.
     aftermath = not (moving or progress > 0) and excursion.rows <= 2 * GROWTH_ROWS
     if harmless or aftermath or excuses.repairing or excuses.verdict == NORMAL:
         return True
-    same_trend = excursion.gradual and excursion.way == excuses.trend
     same_trend &= excuses.trend_is_relative or not excursion.relative
     return excuses.verdict != FAULT and (feature.precedented or same_trend or excuses.routine)
 

@@ -8,8 +8,14 @@ from streamdepth.jit.compiler import Array, kernel
 from streamdepth.series.kernels import averages, blame, excursions, excuses, precedents
 from streamdepth.series.kernels.excursions import RECOVERED
 from streamdepth.series.kernels.excuses import FAULT, NORMAL
-from streamdepth.series.kernels.views import JITTER, LEVEL, ROUGHNESS
-from streamdepth.series.tuning import GROWTH_ROWS, HOLD_SHARE, SECOND_FAULT
+from streamdepth.series.kernels.views import JITTER, ROUGHNESS
+from streamdepth.series.tuning import (
+    GROWTH_ROWS,
+    HOLD_SHARE,
+    MOST_CHARGED,
+    QUIET_ROWS,
+    SECOND_FAULT,
+)
 
 MEMBER = np.dtype(
     [
@@ -105,6 +111,9 @@ def _follow(shared: Any, archive: Any, features: Array, memories: Array) -> floa
         if excursion.ending:
             excuses.remember_ending(feature, shared.rule.memory_rows)
     incidents.chargeable *= paged or not begun
+    # A peak that pages counts for more than the height at which it crossed, but a fault for little.
+    if newest_open and incidents.newest_rows < QUIET_ROWS:
+        incidents.chargeable = max(incidents.chargeable, min(worst, MOST_CHARGED * threshold))
     if status and shared.learning:
         precedents.record(archive.precedents, shared, features, memories, status)
     return worst
@@ -161,8 +170,7 @@ def keep_account(shared: Any, feature: Any, reading: float, expected: float) -> 
     member, excursion = feature.member, feature.excursion
     if excursion.abnormal:
         miss = feature.sensor.value - excursion.expected
-        latest_of_trend = excursion.gradual and feature.blame.worst_view == LEVEL
-        if _is_worse(member, feature.sensor.value, miss) or latest_of_trend:
+        if _is_worse(member, feature.sensor.value, miss):
             member.worst_miss, member.worst_value = abs(miss), feature.sensor.value
             member.worst_reading, member.worst_expected = reading, expected
             member.worst_gain = feature.sensor.gain

@@ -47,7 +47,7 @@ def follow_row(shared: Any, archive: Any, features: Array, memories: Array, hour
             depth.count_down(feature.depth)
             if weighing and summer_time.follow_calendar(feature.cycles):
                 swing = value - running.averages[LONGEST] - forecast.swing_centre
-                unit = forecast.spread + forecast.floor
+                unit = forecast.spread + forecast.floor + 3 * forecast.noise
                 summer_time.weigh_shifts(
                     shared.phase, feature.cycles, memory.cycles, swing, unit, clock
                 )

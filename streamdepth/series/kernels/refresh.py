@@ -44,10 +44,13 @@ def do_job(shared: Any, index: Any, features: Array, memories: Array, directions
     if job >= _SENSOR_JOBS:
         fit_view(job - _SENSOR_JOBS, shared, index, features, memories, directions)
         return
+    watched = 0  # New combinations of the context are excused anyway.
+    for j in range(sensors):
+        watched += not features[j].sensor.context
     for j in range(job, sensors, _SENSOR_JOBS):
         feature = features[j]
         fit_sensor(feature.forecast, memories[j].window, index, shared, feature.sensor.origin)
-        _set_caution(feature, shared.learned, _rows_offered(shared), sensors)
+        _set_caution(feature, shared.learned, _rows_offered(shared), max(watched, 1))
 
 
 @kernel(_nrt=False, forceinline=True)

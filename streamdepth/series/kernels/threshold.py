@@ -12,6 +12,7 @@ import numpy as np
 from streamdepth.jit.compiler import kernel
 from streamdepth.series.tuning import (
     BUDGET_ROWS,
+    FADING,
     GROSS_HEIGHT,
     LEAST_HEIGHT,
     LEAST_HEIGHT_BY_PACE,
@@ -114,8 +115,9 @@ def set_height(
     """One false incident is `allowed` in so many rows: `strictness` times the default."""
     # A loose budget lowers the floor only half as fast, since noise must still not page.
     scale = strictness ** (1 / TAIL_POWER if strictness > 1 else 0.5 / TAIL_POWER)
-    memory, height = _BUDGETS_REMEMBERED * allowed, scale * _least_height(sensors, pace)
-    filled = min(threshold.rows / memory, 1.0)
+    memory = min(_BUDGETS_REMEMBERED * allowed, threshold.rows * (1 - 1 / FADING) + BUDGET_ROWS / 2)
+    filled = min(threshold.rows, memory) / (_BUDGETS_REMEMBERED * allowed)
+    height = scale * _least_height(sensors, pace)
     affordable = filled * SPENT_SHARE * _BUDGETS_REMEMBERED + (1 - filled) * SPARE_PEAKS
     for index in range(PEAKS):
         history.heights[index] *= threshold.rows - history.rows[index] < memory

@@ -20,6 +20,7 @@ from streamdepth.series.kernels.views import (
     LONG_SWING,
     PLAIN_CHANGE,
     SHORT,
+    SIMILAR,
     SWING,
     VALUE,
     is_about_level,
@@ -83,7 +84,7 @@ def stay_calm(feature: Any, row: int, time: float) -> None:
         return
     if feature.depth.worst <= 1 or excursion.rows:
         excursion.unrest_row, excursion.unrest_time, excursion.rows = row + 1, np.nan, 0
-    elif excursion.unrest_time != excursion.unrest_time:
+    elif excursion.unrest_time != excursion.unrest_time or _has_stepped(feature):
         excursion.unrest_row, excursion.unrest_time = row, time
     excursion.held += feature.forecast.slope
     calm = scores[ALONE, PLAIN_CHANGE] <= 1 and scores[ALONE, SWING] <= 1
@@ -91,6 +92,14 @@ def stay_calm(feature: Any, row: int, time: float) -> None:
         level = feature.running.next[SHORT] + (SPANS[SHORT] - 1) * feature.forecast.slope
         move = level - excursion.held
         excursion.held += move if abs(move) > noise(feature) else move / 16
+
+
+@kernel(_nrt=False, forceinline=True)
+def _has_stepped(feature: Any) -> bool:
+    """Whether it has just moved far, even if it often does. What follows is then no creep."""
+    running, forecast = feature.running, feature.forecast
+    step = abs(running.next[LATEST] - running.averages[LATEST])
+    return step > forecast.spread + 5 * forecast.noise
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -116,7 +125,9 @@ def begin(feature: Any, row: int, clock: Any, threshold: float) -> None:
     slow_view = blame.worst_view in (LEVEL, LONG_SWING, VALUE)
     creeping = restless_for > GROWTH_ROWS or _has_crept(feature)
     excursion.gradual = slow_view and blame.sudden_score < 2 and creeping
-    excursion.gradual |= excursion.way == feature.excuses.trend and blame.sudden_score < threshold
+    between_modes = blame.worst_view == SIMILAR and feature.depth.scores[ALONE, VALUE] < 1
+    goes_on = excursion.way == feature.excuses.trend and not between_modes
+    excursion.gradual |= goes_on and blame.sudden_score < threshold
     excursion.shift = feature.sensor.value - feature.running.cycle - excursion.held
     excursion.widest_shift, excursion.relative = 0.0, blame.relative
 

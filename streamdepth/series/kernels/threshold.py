@@ -119,8 +119,11 @@ def set_height(
     filled = min(threshold.rows, memory) / (_BUDGETS_REMEMBERED * allowed)
     height = scale * _least_height(sensors, pace)
     affordable = filled * SPENT_SHARE * _BUDGETS_REMEMBERED + (1 - filled) * SPARE_PEAKS
+    lately = height / 2
     for index in range(PEAKS):
-        history.heights[index] *= threshold.rows - history.rows[index] < memory
+        age = threshold.rows - history.rows[index]
+        history.heights[index] *= age < memory
+        lately = max(lately, history.heights[index] * (age < 1.25 * allowed))
     step = 2.0 if _passing(history, height) > affordable else 1.0
     while step > _STEP:  # Go up in ever smaller steps, while too many peaks pass.
         if _passing(history, height * step) > affordable:
@@ -128,7 +131,8 @@ def set_height(
         else:
             step = math.sqrt(step)
     threshold.margin = youth_margin(learned, sensors, 0.0)
-    threshold.height = height * threshold.margin
+    # Where nothing has come near it for over a budget, what once did has been learned since.
+    threshold.height = min(height, 2 * lately) * threshold.margin
     threshold.gross = GROSS_HEIGHT * max(scale, 1.0) ** 1.5 * threshold.margin
 
 

@@ -23,6 +23,8 @@ _CONSUMER_DEFAULTS = {
     "fetch.wait.max.ms": 100,
     # librdkafka's own second of rest after its queue fills would starve a busy worker.
     "fetch.queue.backoff.ms": 20,
+    # In a backlog, long runs of one partition give each key's model more rows at a time.
+    "max.partition.fetch.bytes": 4 * 2**20,
 }
 _PRODUCER_DEFAULTS = {
     "transaction.timeout.ms": 30_000,

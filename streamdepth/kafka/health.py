@@ -52,6 +52,10 @@ class HealthCheck:
                     raise
                 self._watchdog.begin(_READ, reason_of(error), CHECK_SECONDS + 2)
 
+    def note_full_batch(self) -> None:
+        """In a backlog, a partition that does not advance may only be waiting for its turn."""
+        self._behind = {}
+
     def is_whole(self) -> bool:
         """Whether every replica of the service's topics is in sync. A deleted topic is an error."""
         whole = True

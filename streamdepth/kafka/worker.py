@@ -42,6 +42,7 @@ class Worker:
         stop: threading.Event,
     ) -> None:
         options = clients.options
+        self._batch_size = options.batch_size
         self._cluster = cluster
         self._metrics = metrics
         self._watchdog = watchdog
@@ -74,6 +75,8 @@ class Worker:
                 self._checkpoint_what_is_due()
                 with self._watchdog.waiting("hear from the client", _WORK_PATIENCE_SECONDS):
                     fetched = assignment.read()
+                if sum(len(each.messages) for each in fetched) == self._batch_size:
+                    self._health.note_full_batch()
                 self._process(fetched)
             self._watchdog.set_serving(False)
             for partition in list(assignment.active.values()):

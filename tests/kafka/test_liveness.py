@@ -14,6 +14,7 @@ from confluent_kafka import KafkaError, Producer, TopicPartition, cimpl
 
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.config.loading import load_config
+from streamdepth.kafka import health
 from streamdepth.kafka import transactions as transactions_module
 from streamdepth.kafka import watchdog as watchdog_module
 from streamdepth.kafka.clients import Clients
@@ -86,6 +87,19 @@ def test_a_reader_that_gets_nothing_is_told_from_a_quiet_input(job):
     job.feed([Input(1, b"key", b"{}")])
     worker.logged(r"read the input: partitions \[1\] have new records, but do not advance")
     turns_unready_then_unhealthy(worker)
+
+
+@pytest.mark.parametrize("in_backlog", [True, False])
+def test_a_partition_that_waits_for_its_turn_in_a_backlog_is_no_stall(
+    in_backlog, monkeypatch, caplog
+):
+    monkeypatch.setattr(health, "READ_PATIENCE_SECONDS", 0)
+    check = health.HealthCheck(None, None, 2, Watchdog(Metrics(), str))
+    for position in (100, 200):
+        check._compare({0: position, 1: 0}, {0: 1000, 1: 1000})
+        if in_backlog:
+            check.note_full_batch()
+    assert ("partitions [1] have new records" in caplog.text) != in_backlog
 
 
 @pytest.mark.parametrize("role", ["input", "output"])

@@ -23,7 +23,7 @@ from streamdepth.series.kernels.views import (
 )
 from streamdepth.series.tuning import SPANS, STRETCH_ROWS
 
-_GAP = 2.5  # usual intervals; a clock that is merely uneven seldom leaves more
+GAP = 2.5  # usual intervals; a clock that is merely uneven seldom leaves more
 
 RUNNING = np.dtype(
     [
@@ -35,6 +35,7 @@ RUNNING = np.dtype(
         ("cycle", "f8"),
         ("expected", "f8"),
         ("unlike", "f8"),  # the value minus that of similar rows
+        ("likeness", "f8"),  # how similar those are, from 0 to 1
         ("change_gain", "f8"),  # 1 / the usual size of misses at this hour
         ("swing_gain", "f8"),
         ("broken", "?"),  # whether the averages were moved, so that the stretch cannot be replayed
@@ -78,7 +79,7 @@ def bounded(running: Any, forecast: Any, sensor: Any, value: float) -> float:
     return value if believed else min(max(value, low), high)
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def follow(running: Any, forecast: Any, sensor: Any, hour: int) -> None:
     """Take in the value that `look` saw. A long stay out of range is believed."""
     value, (low, high) = sensor.value, _bounds(forecast, sensor)
@@ -178,8 +179,6 @@ def bridge_gap(
 
     `level` is what the cycles left of its values in their last turn.
     """
-    if not sensor.intervals > _GAP:
-        return
     skipped = cycle - running.averages[CYCLE_LATEST]
     running.averages[CYCLE_LATEST] = running.averages[CYCLE_MEDIUM] = cycle
     miss = sensor.value - cycle - views.expect(forecast, running.averages, cycle)

@@ -128,7 +128,7 @@ def _expected(feature: Any, kind: int, view: int, gain: float) -> float:
     return running.expected + by_the_others
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def explain(feature: Any, reading: float, expected: float, out: Any) -> None:
     """Write the sensor's range in the unit of its readings, within what it could have read."""
     sensor, blame = feature.sensor, feature.blame

@@ -22,6 +22,7 @@ from streamdepth.series.kernels import (
     standstill,
     threshold,
 )
+from streamdepth.series.kernels.averages import GAP
 from streamdepth.series.kernels.clock import EARLIEST, LATEST, tick
 from streamdepth.series.kernels.excuses import MAINTENANCE, NORMAL
 from streamdepth.series.kernels.views import HOURS, is_beyond_window, strangeness
@@ -155,7 +156,7 @@ def _read(shared: Any, features: Array, readings: Array) -> int:
 def _look(shared: Any, features: Array, memories: Array, hour: int) -> None:
     """Take each sensor's views."""
     clock = shared.clock
-    guides = similar.measure_distances(features, memories, shared.distances)
+    similar.search(features, memories, shared.distances)
     for j in range(len(features)):
         feature, memory, running = features[j], memories[j], features[j].running
         cycle = cycles.swing(
@@ -172,14 +173,11 @@ def _look(shared: Any, features: Array, memories: Array, hour: int) -> None:
             if step:
                 averages.undo(running, step, feature.excursion.rows_followed)
                 feature.excursion.rows_followed = 0
-        elif feature.sensor.value == feature.sensor.value:
+        elif feature.sensor.value == feature.sensor.value and feature.sensor.intervals > GAP:
             level, noise = cycles.level(feature.cycles), blame.noise(feature)
             averages.bridge_gap(running, feature.forecast, feature.sensor, cycle, level, noise)
-        unlike, likeness = similar.unlike(feature, memory.window, shared.distances, guides)
-        running.unlike = unlike
-        averages.look(
-            running, feature.forecast, feature.sensor.value, cycle, unlike * likeness, hour
-        )
+        unlike = running.unlike * running.likeness
+        averages.look(running, feature.forecast, feature.sensor.value, cycle, unlike, hour)
 
 
 @kernel(_nrt=False)

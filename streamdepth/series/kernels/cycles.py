@@ -95,7 +95,7 @@ def level(cycles: Any) -> float:
     return left
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def learn(
     cycles: Any, tables: Any, value: float, clock: Any, offset: float, abnormal_for: float
 ) -> tuple[bool, bool, float]:

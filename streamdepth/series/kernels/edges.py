@@ -37,8 +37,9 @@ def outlyingness(edges: Any, deviation: Any, size: Any) -> Any:
     """In each view, for a distance `size` on the side of `deviation`."""
     edge = if_less(deviation, 0.0, load(edges, BELOW), load(edges, ABOVE))
     tail = if_less(deviation, 0.0, load(edges, TAIL_BELOW), load(edges, TAIL_ABOVE))
-    beyond = (square_root(1.0 + COMPRESSION * (size - edge) / tail) - 1.0) * (2 / COMPRESSION)
-    return at_least(if_less(size, edge, size / edge, 1.0 + beyond), 0.0)
+    share = if_less(size, edge, size, size - edge) / if_less(size, edge, edge, tail)
+    beyond = (square_root(1.0 + COMPRESSION * share) - 1.0) * (2 / COMPRESSION)
+    return at_least(if_less(size, edge, share, 1.0 + beyond), 0.0)
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -85,10 +86,12 @@ def fit(edges: Any, view: int, signal: Array, weights: Array, floor: float, scra
 def _rank(values: Array, shares: Array, ranks: Array) -> None:
     """For each stretch, the weight of those with higher values. Counting beats sorting."""
     for group in range(GROUPS):
-        own, higher = load(values, group), spread(np.float32(0))
-        for slot in range(STRETCHES):
-            higher = higher + if_less(own, values[slot], shares[slot], 0.0)
-        store(ranks, group, higher)
+        own = load(values, group)
+        even = odd = spread(np.float32(0))  # Two sums do not wait for each other.
+        for slot in range(0, STRETCHES, 2):
+            even = even + if_less(own, values[slot], shares[slot], 0.0)
+            odd = odd + if_less(own, values[slot + 1], shares[slot + 1], 0.0)
+        store(ranks, group, even + odd)
 
 
 @kernel(_nrt=False)

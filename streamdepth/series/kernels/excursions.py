@@ -73,7 +73,7 @@ EXCURSION = np.dtype(
 )
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def stay_calm(feature: Any, row: int, time: float) -> None:
     """Keep the level from before any unrest, to go back to."""
     excursion, scores = feature.excursion, feature.depth.scores

@@ -32,6 +32,7 @@ _WEIGH_EVERY = 4  # rows between two looks at whether the process has moved by a
 def follow_row(shared: Any, archive: Any, features: Array, memories: Array, hour: int) -> None:
     clock = shared.clock
     weighing = clock.timed and shared.learning and shared.learned % _WEIGH_EVERY == 0
+    history_bin = shared.binned // shared.bin_rows
     for j in range(len(features)):
         feature, memory = features[j], memories[j]
         value, running, forecast = feature.sensor.value, feature.running, feature.forecast
@@ -39,9 +40,7 @@ def follow_row(shared: Any, archive: Any, features: Array, memories: Array, hour
             window.write(memory.window, shared.cursor, value, running, _mark(feature))
             believed = averages.bounded(running, forecast, feature.sensor, value)
             usual = running.averages[SHORT] + running.cycle
-            memory.history[shared.binned // shared.bin_rows] += (
-                believed if value == value else usual
-            )
+            memory.history[history_bin] += believed if value == value else usual
         averages.end_row(running)
         if value == value:
             depth.count_down(feature.depth)
@@ -83,7 +82,7 @@ def _mark(feature: Any) -> int:
     return ONSET if excursion.began else BARRED
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def _learn_cycles(shared: Any, feature: Any, memory: Any) -> None:
     clock, offset, excursion = shared.clock, shared.phase.offset, feature.excursion
     abnormal_for = clock.elapsed - excursion.since + clock.pace if excursion.active else 0.0

@@ -60,7 +60,7 @@ SENSOR = np.dtype(
 )
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def read(sensor: Any, reading: float, clock: Any, rule: Any, row: int, watching: bool) -> bool:
     """Set the sensor's value, and return whether a fault of its own began or ended."""
     fault, previous, seconds = sensor.fault, sensor.reading, clock.elapsed - sensor.read_at
@@ -138,7 +138,7 @@ def _count_blank(sensor: Any, rule: Any, clock: Any) -> None:
         sensor.fault = MISSING
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def _count_reading(sensor: Any, reading: float, rule: Any, clock: Any) -> None:
     # A fault counts only as a little longer than the usual run, so that the next is found too.
     if sensor.fault and sensor.blanks:

@@ -4,14 +4,13 @@ That covers operating modes, curved relations, and text states. A sensor's own v
 in its search, and no other can count for much, so one odd sensor does not mislead the rest.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
 from streamdepth.jit.compiler import Array, kernel
 from streamdepth.jit.elementwise import at_most, if_less
-from streamdepth.jit.lanes import largest, load, spread, store, total
+from streamdepth.jit.lanes import largest, load, multiply_add, spread, store, total
 from streamdepth.series.kernels.views import MEAN_UNLIKE
 from streamdepth.series.kernels.window import GROUPS, SEARCHED_ROWS
 from streamdepth.series.tuning import ALIKE, OWN_WEIGHT, SIMILAR_CAP
@@ -47,7 +46,16 @@ def _guides(feature: Any) -> bool:
 
 
 @kernel(_nrt=False)
-def measure_distances(features: Array, memories: Array, distances: Any) -> int:
+def search(features: Array, memories: Array, distances: Any) -> None:
+    """Set each sensor's `unlike` and `likeness`. A loop of its own lets the searches overlap."""
+    guides = _measure_distances(features, memories, distances)
+    for j in range(len(features)):
+        running, window = features[j].running, memories[j].window
+        running.unlike, running.likeness = _unlike(features[j], window, distances, guides)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _measure_distances(features: Array, memories: Array, distances: Any) -> int:
     """Returns the number of sensors that guide the search."""
     guides = 0
     for candidates in range(CANDIDATE_LANES):
@@ -59,13 +67,13 @@ def measure_distances(features: Array, memories: Array, distances: Any) -> int:
             unit, weight = _weights(feature)
             for candidates in range(CANDIDATE_LANES):
                 apart = _differences(window, candidates, feature.sensor.value) * unit
-                part = at_most(apart * apart, SIMILAR_CAP) * weight
-                store(distances, candidates, load(distances, candidates) + part)
+                part, so_far = at_most(apart * apart, SIMILAR_CAP), load(distances, candidates)
+                store(distances, candidates, multiply_add(part, spread(weight), so_far))
     return guides
 
 
-@kernel(_nrt=False)
-def unlike(feature: Any, window: Any, distances: Any, guides: int) -> tuple[float, float]:
+@kernel(_nrt=False, forceinline=True)
+def _unlike(feature: Any, window: Any, distances: Any, guides: int) -> tuple[float, float]:
     """The sensor's value minus its value in similar rows, and from 0 to 1 how similar those are."""
     if not takes_part(feature):
         return 0.0, 0.0
@@ -75,10 +83,11 @@ def unlike(feature: Any, window: Any, distances: Any, guides: int) -> tuple[floa
     nearest, misses = spread(np.float32(1e30)), spread(np.float32(0))
     for candidates in range(CANDIDATE_LANES):
         miss = _differences(window, candidates, feature.sensor.value)
-        squared = (miss * unit) * (miss * unit)
-        others = load(distances, candidates) - at_most(squared, SIMILAR_CAP) * weight
-        own = (miss - leaning) * unit
-        distance = others + at_most(own * own, 1e6) * OWN_WEIGHT + (miss - miss)
+        apart = miss * unit
+        part, own = at_most(apart * apart, SIMILAR_CAP), apart - leaning * unit
+        others = multiply_add(part, spread(-weight), load(distances, candidates))
+        # In this order, a candidate without a value stays NaN, and is never the nearest.
+        distance = multiply_add(at_most(1e6, own * own), spread(OWN_WEIGHT), others)
         misses = if_less(distance, nearest, miss, misses)
         nearest = at_most(distance, nearest)
     # Each lane has found its nearest candidate. The nearer of these count for far more.
@@ -86,5 +95,6 @@ def unlike(feature: Any, window: Any, distances: Any, guides: int) -> tuple[floa
     closeness = at_most((least + 1e-5) / (nearest + 1e-5), 1.0)
     closeness = (closeness * closeness) * (closeness * closeness)
     difference = total(misses * closeness) / total(closeness)
-    apart = max(least - OWN_WEIGHT * ((difference - leaning) * unit) ** 2, 0.0)
-    return difference, 1 / math.sqrt(1 + apart / (ALIKE * max(guides - 1, 1)))
+    remote = max(least - OWN_WEIGHT * ((difference - leaning) * unit) ** 2, 0.0)
+    alike = ALIKE * max(guides - 1, 1)
+    return difference, alike / (alike + remote)

@@ -54,7 +54,7 @@ WINDOW = np.dtype(
 )
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def write(window: Any, cursor: Any, value: float, running: Any, mark: int) -> None:
     """Add a sensor's value to the present stretch, before its averages follow it."""
     slot, row = cursor.slot, cursor.row

@@ -4,16 +4,16 @@ import contextlib
 import functools
 import gc
 from collections.abc import Callable, Iterator
-from types import SimpleNamespace
 from typing import Any, TypeVar, overload
 
 import numba
 from numba._dispatcher import compute_fingerprint
-from numba.core import caching, codegen, compiler, registry
+from numba.core import caching, registry
 from numpy.typing import NDArray
 
 from streamdepth.errors import ConfigError
 from streamdepth.jit.digest import digest
+from streamdepth.jit.pipelines import PartCompiler, WholeCompiler
 
 Array = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
@@ -35,31 +35,6 @@ class _Cache(caching.FunctionCache):
         super().__init__(function)
         name = f"{function.__module__}.{function.__qualname__}-{stamp}"
         self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, stamp)
-
-
-class _InlineLibrary(codegen.JITCodeLibrary):
-    """Code that is only linked into a caller, which optimises it and makes the machine code."""
-
-    codegen = SimpleNamespace(set_env=lambda name, environment: None)
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._final_module.data_layout
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-    def get_pointer_to_function(self, name: str) -> int:
-        self._ensure_finalized()
-        return 0
-
-
-class _InlineCompiler(compiler.Compiler):
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = _InlineLibrary(self.state.targetctx.codegen(), function.__name__)
-        return super().compile_extra(function)
 
 
 class _Twin(registry.CPUDispatcher):
@@ -87,7 +62,7 @@ class _Kernel(registry.CPUDispatcher):
     @functools.cached_property
     def _twin(self) -> Any:
         options = self.targetoptions | {"no_cpython_wrapper": True}
-        return _Twin(self.py_func, {}, options, _InlineCompiler)
+        return _Twin(self.py_func, {}, options, PartCompiler)
 
     @property
     def _numba_type_(self) -> Any:
@@ -110,7 +85,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile on first use, release the GIL, and cache on disk. Options are `numba.njit`'s."""
     if function is None:
         return functools.partial(kernel, **options)
-    return _Kernel(function, {}, _OPTIONS | options)
+    return _Kernel(function, {}, _OPTIONS | options, WholeCompiler)
 
 
 def compiled_for(function: Any, *arguments: Any) -> Callable[..., Any]:

@@ -1,7 +1,6 @@
 """State that earlier releases wrote."""
 
 import json
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -87,8 +86,10 @@ def test_what_the_earlier_release_committed_stands(shape, killed):
     )
     assert {v["status"] for v in run.verdicts if v["key"] != "deleted"} == {"ok"}
     before = resumed(fixture, *stopped)[0].incidents
-    later = Counter(e["key"] for e in run.incidents[len(before) :] if e["event"] == "opened")
-    assert later["lasts"] == 0  # The fault that goes on does not page again.
+    opened = [event for event in run.incidents[len(before) :] if event["event"] == "opened"]
+    blamed = {(event["key"], feature["name"]) for event in opened for feature in event["features"]}
+    # The fault that goes on does not page again. Other sensors may, as the stored budget is "2h".
+    assert ("lasts", "cpu") not in blamed
 
 
 @pytest.mark.parametrize("shape", KILLED)

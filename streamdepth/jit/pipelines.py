@@ -1,7 +1,6 @@
 """numba's compiler without the steps that our kernels do not need, so that a first run is short."""
 
 import operator
-from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -65,7 +64,10 @@ class _PartLibrary(codegen.JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._final_module.data_layout
 
-    def finalize(self) -> None:
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
         self._finalized = True
 
     def get_pointer_to_function(self, name: str) -> int:
@@ -74,25 +76,11 @@ class _PartLibrary(codegen.JITCodeLibrary):
 
 
 class _WholeLibrary(codegen.JITCodeLibrary):
-    """Links each part once, where numba would link it into every caller on the way up."""
-
-    def finalize(self) -> None:
-        # Only what is used by then is taken from a library, so numba's own come last.
-        linked = _all_linked(self, set())
-        self._linking_libraries = sorted(linked, key=lambda one: not isinstance(one, _PartLibrary))
-        super().finalize()
+    """Optimised once, where numba would do it twice."""
 
     def _optimize_final_module(self) -> None:
-        passes, builder = self._codegen._module_pass_manager()  # numba would run them twice
+        passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
-
-
-def _all_linked(library: Any, seen: set[Any]) -> Iterator[Any]:
-    for linked in library._linking_libraries:
-        if linked not in seen:
-            seen.add(linked)
-            yield linked
-            yield from _all_linked(linked, seen) if isinstance(linked, _PartLibrary) else ()
 
 
 class WholeCompiler(compiler.Compiler):

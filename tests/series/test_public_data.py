@@ -1,41 +1,47 @@
-"""Floors on labelled public data, with no options. benchmarks/series.py has the figures."""
-
-import runpy
+"""Floors on the scoreboard, with no options. docs/benchmarks.md has the figures."""
 
 import numpy as np
 import pytest
+import scoreboard
+import series_cases
+from grading import covered
 
 from streamdepth import SeriesMonitor
 
 
 @pytest.fixture(scope="module")
-def grade(shared_data):
-    grader = runpy.run_path(str(shared_data.parent / "tools" / "grade_series.py"))
-
-    def tally(path):
-        series = {"start": 400} | dict(np.load(path))
-        verdicts = SeriesMonitor().observe_many(series["X"].astype(float), series.get("t"))
-        return grader["tally"](series, verdicts.episode)
-
-    return lambda pattern: grader["figures"](sum(map(tally, shared_data.glob(f"{pattern}.npz"))))
+def data(shared_data):
+    return scoreboard.load(shared_data / "series")
 
 
-@pytest.mark.parametrize(
-    ("family", "figure", "floor"), [("asd", "f1", 0.45), ("smd", "f1", 0.47), ("nab", "nab", 68)]
-)
-def test_incidents_are_found(grade, family, figure, floor):
-    assert grade(f"series/{family}_*")[figure] >= floor
+def test_labelled_events_are_found_and_healthy_series_are_quiet(data):
+    figures = scoreboard.events(SeriesMonitor, data)
+    assert figures["mean F1"] >= 0.52
+    assert figures["NAB"] >= 68
+    assert figures["healthy: false in 10,000"] <= 4.5
+    assert figures["healthy: share covered"] <= 0.06
 
 
-@pytest.mark.parametrize(
-    ("name", "most"),
-    [("*", 6.5), ("air_handler", 10), ("city_power", 10), ("road_traffic", 10), ("turbine", 10)],
-)
-def test_quiet_series_are_quiet(grade, name, most):
-    figures = grade(f"series/quiet_{name}")
-    assert figures["false_per_10k"] <= most
-    assert figures["covered"] <= 0.05
+def test_planted_faults_are_found_and_blamed_on_their_sensor(data):
+    figures = scoreboard.planted(SeriesMonitor, data)
+    assert figures["planted: caught"] >= 0.45
+    assert min(figures[f"planted: {kind}"] for kind in scoreboard.FAULTS) >= 0.35
+    assert figures["planted: right sensor"] >= 0.95
 
 
-def test_a_pump_that_warms_up_is_no_long_incident(grade):
-    assert grade("streams/skab_anomaly_free")["covered"] < 0.05
+def test_a_young_model_is_quiet_but_not_deaf(data):
+    figures = scoreboard.grade(SeriesMonitor, data, ["young", "young_planted"])
+    assert figures["young: false in 10,000"] <= 12
+    assert figures["young: share covered"] <= 0.1
+    assert figures["young: planted caught"] >= 0.4
+
+
+@pytest.mark.parametrize("build", series_cases.CASES, ids=lambda build: build.__name__)
+def test_what_anyone_would_see_on_the_plot(build):
+    holds, how_it_went = series_cases.holds(SeriesMonitor, build)
+    assert holds, how_it_went
+
+
+def test_a_pump_that_warms_up_is_no_long_incident(shared_data):
+    values = np.load(shared_data / "streams" / "skab_anomaly_free.npz")["X"].astype(float)
+    assert covered(SeriesMonitor().observe_many(values).events, len(values)).mean() < 0.05

@@ -132,18 +132,19 @@ def _expected(feature: Any, kind: int, view: int, gain: float) -> float:
 def explain(feature: Any, reading: float, expected: float, out: Any) -> None:
     """Write the sensor's range in the unit of its readings, within what it could have read."""
     sensor, blame = feature.sensor, feature.blame
-    miss = sensor.value - expected
+    miss, centre = sensor.value - expected, expected + sensor.origin
     if sensor.counter:
-        expected = reading - sensor.gain * min(miss, sensor.value + sensor.origin)
+        centre = expected = reading - sensor.gain * min(miss, sensor.value + sensor.origin)
     elif sensor.angle:
-        expected = (expected + sensor.origin) % 360
+        centre = expected = centre % 360
     elif feature.forecast.slope:
-        expected += sensor.origin
+        expected = centre
     else:
-        expected = min(max(expected + sensor.origin, sensor.lowest), sensor.highest)
+        expected = min(max(centre, sensor.lowest), sensor.highest)
     least = 0.0 if sensor.lowest >= 0 and not sensor.angle else -np.inf
     judged = 1.0 if miss == miss and blame.above < np.inf and not sensor.context else np.nan
     expected, tolerance = max(expected, least), min(sensor.harmless_rise, sensor.harmless_fall)
-    out[LOW] = max(expected - sensor.gain * max(blame.below, tolerance), least) * judged
+    low = max(centre - sensor.gain * max(blame.below, tolerance), least)
+    out[LOW] = min(low, expected) * judged
     out[EXPECTED] = expected * judged
-    out[HIGH] = (expected + sensor.gain * max(blame.above, tolerance)) * judged
+    out[HIGH] = max(centre + sensor.gain * max(blame.above, tolerance), expected) * judged

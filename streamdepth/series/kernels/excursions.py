@@ -18,6 +18,7 @@ from streamdepth.series.kernels.views import (
     LATEST,
     LEVEL,
     LONG_SWING,
+    MEDIUM,
     PLAIN_CHANGE,
     SHORT,
     SIMILAR,
@@ -112,7 +113,7 @@ def _quiet(clock: Any) -> float:
 def begin(feature: Any, row: int, clock: Any, threshold: float) -> None:
     excursion, blame = feature.excursion, feature.blame
     restless_for = row - excursion.unrest_row
-    sudden = blame.sudden_score > threshold and restless_for >= SPANS[SHORT]
+    sudden = blame.sudden_score > HOLD_SHARE * threshold and restless_for >= SPANS[SHORT]
     if sudden or excursion.rows or excursion.unrest_time != excursion.unrest_time:
         excursion.unrest_row, excursion.unrest_time, restless_for = row, clock.local, 0
     # A fault that comes back soon is given longer to prove that it has gone.
@@ -123,7 +124,8 @@ def begin(feature: Any, row: int, clock: Any, threshold: float) -> None:
     kind = GIVEN if blame.relative else ALONE
     excursion.way = math.copysign(1.0, feature.depth.deviations[kind, blame.worst_view])
     slow_view = blame.worst_view in (LEVEL, LONG_SWING, VALUE)
-    creeping = restless_for > GROWTH_ROWS or _has_crept(feature)
+    just_stepped = 0 < restless_for < SPANS[MEDIUM]
+    creeping = restless_for > GROWTH_ROWS or (_has_crept(feature) and not just_stepped)
     excursion.gradual = slow_view and blame.sudden_score < 2 and creeping
     between_modes = blame.worst_view == SIMILAR and feature.depth.scores[ALONE, VALUE] < 1
     goes_on = excursion.way == feature.excuses.trend and not between_modes

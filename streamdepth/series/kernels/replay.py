@@ -20,7 +20,6 @@ from streamdepth.series.kernels.views import (
 from streamdepth.series.kernels.window import BARRED, BROKEN, GROUPS, ONSET, is_usable
 from streamdepth.series.tuning import LEVEL_LAG_STRETCHES, ONSET_WEIGHT, STRETCH_ROWS, STRETCHES
 
-SIGNAL_SHAPE = (STRETCH_ROWS, STRETCHES)
 SIGNAL_LANES = STRETCH_ROWS * GROUPS
 REGRESSION = -1  # in place of a view: the forecast's terms, and then the change to foretell
 

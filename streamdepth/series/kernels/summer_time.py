@@ -14,6 +14,8 @@ _LEAST_GAIN = 0.15  # variances; an hour of a smooth daily swing gains that in a
 PHASE = np.dtype(
     [
         ("offset", "f8"),  # added to the local clock, once the process has moved by an hour
+        ("last_move", "i8"),  # in hours, and the seconds for which it is still in doubt
+        ("probation", "f8"),
         ("errors", "f8", 3),  # recent and squared, if it were an hour earlier, as it is, or later
     ]
 )
@@ -42,8 +44,12 @@ def weigh_shifts(
 def follow_hour_shift(phase: Any, seconds: float) -> None:
     errors = phase.errors
     hours = 1 if errors[2] < errors[0] else -1
-    if errors[hours + 1] < SUMMER_TIME_ERROR * errors[1] - _LEAST_GAIN:
+    # A late start on a holiday can pass for a move, so a fresh one is undone more readily.
+    undoing = hours == -phase.last_move and phase.probation > 0
+    phase.probation -= seconds
+    if errors[hours + 1] < SUMMER_TIME_ERROR * (1 + undoing) * errors[1] - _LEAST_GAIN:
         phase.offset += hours * _HOUR
+        phase.last_move, phase.probation = hours, 0.0 if undoing else 3 * DAY
         errors[0], errors[1], errors[2] = errors[1], errors[hours + 1], errors[1]
     for index in range(3):
         errors[index] *= max(1 - seconds / (DAY / 2), 0.5)

@@ -18,14 +18,16 @@ from streamdepth import SeriesMonitor
 from streamdepth.series.kernels.depth import ALONE, GIVEN
 from streamdepth.series.kernels.edges import BELOW, CENTRE
 from streamdepth.series.kernels.refresh import JOBS
+from streamdepth.series.kernels.threshold import PEAKS
 from streamdepth.series.kernels.views import VIEWS
-from streamdepth.series.tuning import STRETCH_ROWS
+from streamdepth.series.tuning import SPANS, STRETCH_ROWS
 from tests.series.naive.decision import Twin
 from tests.series.naive.threshold import thresholds
 from tests.series.naive.window import Window
-from tests.series.streams import DAY, START, STEP, clock, noise, pump
+from tests.series.streams import DAY, clock, noise, pump
 
 ROWS, NEW_ROWS = 7000, 40
+TIMES = clock(ROWS) + 100  # off the middle of a profile's slots, so that their slopes count
 
 
 def plant():
@@ -51,11 +53,13 @@ def bursts():
 SERIES = {
     "noise": (lambda: noise(ROWS, 1), 4000),
     "plant": (plant, 5000),
+    "pair": (lambda: plant()[:, :2], 5000),
     "young plant": (plant, 700),
     "blanks": (blanks, 3000),
     "modes": (lambda: np.column_stack(list(pump(ROWS)[1].values())), 5000),
-    "ramp": (lambda: noise(ROWS, 2) + np.outer(np.arange(ROWS), [0.5, 0]), 2000),
+    "ramp": (lambda: noise(ROWS, 2) + np.outer(np.arange(ROWS), [0.5, 0]), 5 * SPANS[-1] + 700),
     "bursts": (bursts, 5000),
+    "early error code": (lambda: np.where(np.c_[:ROWS] == 250, 9999, noise(ROWS, 1)), 700),
 }
 # What is added to the first sensors, in their usual changes from row to row. All end up gross.
 _SINCE = np.maximum(np.arange(NEW_ROWS) - 9, 0)[:, None]
@@ -77,7 +81,7 @@ def held_still(name):
 
     def go_on(rows):
         part = slice(model.rows, model.rows + rows)
-        monitor.observe_many(readings[part], clock(ROWS)[part])
+        monitor.observe_many(readings[part], TIMES[part])
 
     for more in [rows] + [STRETCH_ROWS] * 40:
         monitor.adjust(learning=True)
@@ -133,13 +137,21 @@ def test_the_directions_and_their_edges(name):
 
 
 @pytest.mark.parametrize("budget_rows", [None, 100, 500, 50_000])
-@pytest.mark.parametrize("name", ["young plant", "modes", "bursts"])
-def test_the_threshold(name, budget_rows):
+@pytest.mark.parametrize(
+    ("name", "peak_ages"),
+    [("young plant", None), ("bursts", None), ("noise", (0, 4000)), ("noise", (3000, 3500))],
+)
+def test_the_threshold(name, peak_ages, budget_rows):
     monitor, readings = held_still(name)
     monitor = monitor.clone({"false_incident_every": budget_rows}, include_attributes=True)
     model = monitor.chain.model
+    if peak_ages:  # Many high ones, of all ages or only old.
+        peaks, random = model.archive["peaks"][0], np.random.RandomState(0)
+        peaks["heights"] = random.lognormal(2, 0.5, PEAKS)
+        peaks["rows"] = model.shared["threshold"]["rows"] - random.randint(*peak_ages, PEAKS)
+        model.shared["threshold"]["height"] = 0
     naive = thresholds(model, budget_rows)
-    monitor.observe_many(readings[[model.rows]], clock(ROWS)[[model.rows]])
+    monitor.observe_many(readings[[model.rows]], TIMES[[model.rows]])
     compiled = model.shared["threshold"][0]
     assert (compiled["height"], compiled["gross"]) == pytest.approx(naive)
 
@@ -155,7 +167,7 @@ def test_new_rows_until_an_incident_opens(name, fault):
     added = FAULTS[fault][:, : len(noises)]
     readings[:, : added.shape[1]] += added * noises[: added.shape[1]]
 
-    for row, time in zip(readings, clock(ROWS)[part], strict=True):
+    for row, time in zip(readings, TIMES[part], strict=True):
         verdict = monitor.observe_one(dict(zip(model.names, row, strict=True)), time)
         naive, features = twin.judge(row, time), model.features
         depth = features["depth"]
@@ -182,11 +194,11 @@ def test_new_rows_until_an_incident_opens(name, fault):
 def test_the_window_holds_the_readings(name):
     monitor = SeriesMonitor()
     readings, model = SERIES[name][0](), monitor.chain.model
-    monitor.observe_many(readings, clock(ROWS))
+    monitor.observe_many(readings, TIMES)
     index = model.archive["window"][0]
     rows_taken = np.flatnonzero(~np.isnan(readings).all(axis=1))
     slots = np.flatnonzero(index["serial"] > 1)  # The first readings only fix the origin.
     rows = rows_taken[(index["serial"][slots] - 1) * STRETCH_ROWS + np.c_[:STRETCH_ROWS]]
-    assert (index["start"][slots] == START + STEP * rows[0]).all()
+    assert (index["start"][slots] == TIMES[rows[0]]).all()
     for j, origin in enumerate(model.features["sensor"]["origin"]):
         assert_allclose(Window(model, j).values[:, slots] + origin, readings[rows, j], atol=1e-4)

@@ -139,7 +139,7 @@ def test_the_directions_and_their_edges(name):
 @pytest.mark.parametrize("budget_rows", [None, 100, 500, 50_000])
 @pytest.mark.parametrize(
     ("name", "peak_ages"),
-    [("young plant", None), ("bursts", None), ("noise", (0, 4000)), ("noise", (3000, 3500))],
+    [("young plant", None), ("bursts", None), ("noise", (0, 12_000)), ("noise", (3000, 3500))],
 )
 def test_the_threshold(name, peak_ages, budget_rows):
     monitor, readings = held_still(name)

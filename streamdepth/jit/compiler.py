@@ -37,7 +37,7 @@ class _Cache(caching.FunctionCache):
         self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, stamp)
 
 
-class _Twin(registry.CPUDispatcher):
+class _Part(registry.CPUDispatcher):
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """Compile once for all integers, where numba would compile for each constant passed."""
         constants = numba.types.IntegerLiteral, numba.types.BooleanLiteral
@@ -57,16 +57,16 @@ def _collecting_seldom() -> Iterator[None]:
 
 
 class _Kernel(registry.CPUDispatcher):
-    """Python calls this, and it is cached. Other kernels call a twin that is quicker to compile."""
+    """Python calls this, and it is cached. Other kernels call a part, which compiles faster."""
 
     @functools.cached_property
-    def _twin(self) -> Any:
+    def _part(self) -> Any:
         options = self.targetoptions | {"no_cpython_wrapper": True}
-        return _Twin(self.py_func, {}, options, PartCompiler)
+        return _Part(self.py_func, {}, options, PartCompiler)
 
     @property
     def _numba_type_(self) -> Any:
-        return self._twin._numba_type_
+        return self._part._numba_type_
 
     def compile(self, signature: Any) -> Any:
         # Only now are all the names that the kernel uses defined.

@@ -153,8 +153,7 @@ def _take_remembered(model: SeriesModel, remembered: Any) -> None:
     stretches = min(remembered.shape[1] // window.SEARCHED_ROWS, tuning.STRETCHES - 1)
     rows = remembered[:, : stretches * window.SEARCHED_ROWS]
     rows = rows.reshape(len(rows), window.SEARCHED_ROWS, stretches)
-    searched = slice(None, None, tuning.STRETCH_ROWS // window.SEARCHED_ROWS)
-    windows["values"][:, searched, 1 : 1 + stretches] = rows
+    windows["values"][:, :, 1 : 1 + stretches] = rows.repeat(window.SEARCH_STEP, axis=1)
     windows["searchable"][:, :, 1 : 1 + stretches] = rows
     model.archive["window"]["serial"][0, 1 : 1 + stretches] = 1
     for end in ("start", "end"):  # Their times were not kept.

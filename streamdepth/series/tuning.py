@@ -1,4 +1,4 @@
-"""Every number that tunes the series model, with its unit and its reason.
+"""The numbers that tune the series model, with their units and their reasons.
 
 Judge a change with benchmarks/scoreboard.py, and not by one file. A score, or height, is an
 outlyingness: 1 is the edge of what is usual. Where there are rows and seconds, the longer holds.
@@ -41,8 +41,9 @@ TAIL_BY_EDGE = 0.2  # and in edges, so that a bounded signal has one too
 TAIL_CLIP = 30.0  # edges that one stretch can count for, so that an unseen burst deafens little
 COMPRESSION = 0.6  # far out, scores grow as a square root, so that several directions beat one
 SHRINKAGE = 0.005  # added to the correlations' diagonal; more hides a sensor that leaves its twin
-# By view, for each sensor alone, each given the others, and all together. Only one view sees modes.
-DIRECTION_WEIGHTS = ((1.0,) * 6 + (1.3,) + (1.0,) * 3,) * 3
+# By view, in the order of kernels/views.py. Only SIMILAR, the seventh, sees modes.
+VIEW_WEIGHTS = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.3, 1.0, 1.0, 1.0)
+DIRECTION_WEIGHTS = (VIEW_WEIGHTS,) * 3  # for each sensor alone, given the others, and all together
 
 # Context.
 UPHEAVAL_SCORES = (2.0, 100.0)  # of the context: from which a move is one, and the most it excuses
@@ -51,7 +52,7 @@ STAYING_WEIGHT = 3.0  # a relation is trusted to a third of the way that it is e
 
 # The threshold.
 BUDGET_ROWS, BUDGET_SECONDS = 2000, DAY  # to a false incident, by default
-SPENT_SHARE = 0.55  # of the budget; dead sensors and chance take the rest
+SPENT_SHARE = 0.5  # of the budget; dead sensors and chance take the rest
 SPARE_PEAKS = 3.0  # may pass before the threshold rises, since the first few may be real
 MOST_CHARGED = 1.4  # thresholds, up to which an incident's growth counts for its peak
 FADING = 3.0  # times its age at a peak, at which a model has outgrown it
@@ -59,7 +60,7 @@ LEAST_HEIGHT = 3.0  # plain noise almost never gets there
 LEAST_HEIGHT_BY_SENSORS = 0.35  # added for each e times as many sensors, up to eight
 LEAST_HEIGHT_BY_PACE = 0.2  # and as many rows a day, from one an hour to one a minute
 YOUTH_MARGIN = 0.1  # added to the threshold's factor for each e times younger
-YOUTH_MARGIN_BY_SENSORS = 0.78  # the same by the sensors, whose combinations take long to show
+YOUTH_MARGIN_BY_SENSORS = 0.7  # the same by the sensors, whose combinations take long to show
 STEADY_DOUBT = 0.15  # the share of that for a sensor that is steady but for noise
 TAIL_POWER = 4.0  # with which higher peaks are taken to get rarer, for another budget
 GROSS_HEIGHT = 7.0  # pages whatever was spent, if the value is also
@@ -72,7 +73,7 @@ RELAPSE_PATIENCE = 3.0  # times as long at most, if it flaps; any longer hides t
 GROWTH_ROWS = 32  # in which other sensors that go wrong are part of the same fault
 SECOND_FAULT = 2.0  # thresholds from which a later one is a fault of its own
 ESCALATION = 4.0  # times its worst so far, from which a sensor's jump is another fault
-LEEWAY_ROWS = 64.0  # in which a sensor that wanders may go four times as far by itself
+LEEWAY_ROWS = 144.0  # in which a sensor that wanders may go four times as far by itself
 LIKENESS = 0.3  # share of a miss by which the like of it may differ
 CRITICAL = 2.0  # thresholds from which a deviation is critical
 SETTLE_ROWS, SETTLE_SECONDS = 200, 6 * 3600.0  # longer than most outages

@@ -23,7 +23,7 @@ from streamdepth.series.kernels.views import (
     SWING,
     is_about_level,
 )
-from streamdepth.series.kernels.window import GROUPS
+from streamdepth.series.kernels.window import BARRED, GROUPS
 from streamdepth.series.tuning import (
     LEVEL_VIEW_STRETCHES,
     SHRINKAGE,
@@ -66,7 +66,10 @@ def fit_view(
                 _add_squares(squares, deviations[k], table, view)
             for slot in range(STRETCHES):
                 joint_weights[slot] = max(joint_weights[slot], weights[k, slot])
-                trust[slot] = min(trust[slot], share(window.marks[slot], view))
+                # A sensor that was blank for its maintenance has spoiled nothing for the others.
+                ends = window.values[0, slot], window.values[STRETCH_ROWS - 1, slot]
+                if window.marks[slot] != BARRED or ends[0] == ends[0] or ends[1] == ends[1]:
+                    trust[slot] = min(trust[slot], share(window.marks[slot], view))
         _fit_correlations(precision, spreads, clipped, trust, count)
         context.invert_correlations(precision, by_context, features[first : first + count], view)
         for k in range(count):
@@ -148,7 +151,7 @@ def _add_squares(squares: Array, deviations: Array, table: Any, view: int) -> No
 def _fit_correlations(
     precision: Array, spreads: Array, clipped: Array, trust: Array, count: int
 ) -> None:
-    """The correlations, shrunk the more the fewer stretches each sensor has."""
+    """The correlations, shrunk the more the more sensors there are for each trusted stretch."""
     stretches = 0.0
     for slot in range(STRETCHES):
         stretches += trust[slot]

@@ -154,21 +154,23 @@ def measure(feature: Any, threshold: float, began: bool, may_settle: bool) -> No
         return
     _follow_shift(feature, plain, threshold)
     # The longer it lasts, the further a sensor that wanders could have gone by itself.
-    haste = max(YOUNG_ROWS / feature.running.values, 1.0)
-    leeway = 1 + may_settle * forecast.wandering * haste * excursion.rows / LEEWAY_ROWS
+    youth = max(YOUNG_ROWS / feature.running.values, 1.0) ** 2
+    leeway = 1 + may_settle * forecast.wandering * youth * excursion.rows / LEEWAY_ROWS
     strange = strangeness(forecast, plain)
     excursion.familiar = strange <= 0.1 and not forecast.slope
     if not (excursion.gradual or excursion.familiar or feature.depth.fast_wait):
         excursion.displaced = _is_far(feature, plain, threshold, leeway, strange)
     if excursion.displaced and not (forecast.wandering and is_about_level(blame.worst_view)):
         excursion.expected = excursion.held + feature.running.cycle
-    holding = blame.score > HOLD_SHARE * threshold * leeway * leeway
+    outlying_share = (1 + HOLD_SHARE) / 2  # A chance blip after some quiet rows is no relapse.
+    share = outlying_share if excursion.quiet_rows >= SPANS[SHORT] else HOLD_SHARE
+    holding = blame.score > share * threshold * leeway * leeway
     if excursion.familiar and blame.worst_view in (SWING, LONG_SWING) and not blame.relative:
         holding &= blame.sudden_score > threshold  # To have changed its mode is no lasting fault.
     away = 2 * abs(excursion.shift) > excursion.widest_shift and not excursion.displaced
     excursion.rows_followed = excursion.rows_followed + 1 if away else 0
     excursion.abnormal = began or excursion.displaced or holding
-    excursion.outlying = blame.score > (1 + HOLD_SHARE) / 2 * threshold
+    excursion.outlying = blame.score > outlying_share * threshold
 
 
 @kernel(_nrt=False)

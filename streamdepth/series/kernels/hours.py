@@ -41,8 +41,8 @@ def mean_by_hour(
 ) -> float:
     """The mean distance from the centre in each hour and those beside it. Returns that of all."""
     sizes, rows = np.zeros(HOURS), np.zeros(HOURS)
-    for row in range(0, STRETCH_ROWS, 2):
-        for slot in range(STRETCHES):
+    for slot in range(STRETCHES):
+        for row in range(slot % 2, STRETCH_ROWS, 2):
             size = abs(signal[row, slot] - centre)
             counts = 2 * weights[slot] * (size == size)
             sizes[hours[row, slot]] += counts * at_most(known_or(size, 0.0), largest_size)

@@ -9,6 +9,7 @@ from streamdepth.series.kernels import views
 from streamdepth.series.kernels.directions import fit_view
 from streamdepth.series.kernels.edges import FEWEST_STRETCHES
 from streamdepth.series.kernels.fitting import fit_sensor
+from streamdepth.series.kernels.sensors import forget_wild_ends
 from streamdepth.series.kernels.threshold import youth_margin
 from streamdepth.series.kernels.views import VIEWS
 from streamdepth.series.tuning import REFRESH_STRETCHES, STEADY_DOUBT, STRETCH_ROWS, STRETCHES
@@ -50,6 +51,7 @@ def do_job(shared: Any, index: Any, features: Array, memories: Array, directions
     for j in range(job, sensors, _SENSOR_JOBS):
         feature = features[j]
         fit_sensor(feature.forecast, memories[j].window, index, shared, feature.sensor.origin)
+        forget_wild_ends(feature.sensor, feature.forecast.low, feature.forecast.high)
         _set_caution(feature, shared.learned, _rows_offered(shared), max(watched, 1))
 
 

@@ -19,6 +19,8 @@ from streamdepth.series.tuning import (
 
 WORKING, STUCK, MISSING, GIVEN_UP = range(4)
 OFF_SCALE = 1e30  # beyond this, a reading is an overflow mark; sums of values still fit float32
+_WILD = 50  # widths of the usual range
+_FADE_EVERY = 1024  # readings
 FIRST_VALUES = 9  # that fix the origin
 
 SENSOR = np.dtype(
@@ -105,6 +107,18 @@ def rest(sensor: Any) -> None:
     sensor.idle_rows += 1
 
 
+@kernel(_nrt=False, forceinline=True)
+def forget_wild_ends(sensor: Any, low: float, high: float) -> None:
+    """An error code must not stay the end of the range. Values usually lie between these."""
+    if sensor.counter or sensor.angle or not low < high:
+        return
+    low, high, width = low + sensor.origin, high + sensor.origin, high - low
+    if sensor.highest > high + _WILD * width:
+        sensor.highest = high - width / 1000  # The window has rounded the true end.
+    if sensor.lowest < low - _WILD * width:
+        sensor.lowest = low + width / 1000
+
+
 @kernel(_nrt=False)
 def has_settled(rule: Any, clock: Any, rows: float, seconds: float) -> bool:
     """Whether a change has lasted long enough to be the new normal."""
@@ -146,6 +160,10 @@ def _count_reading(sensor: Any, reading: float, rule: Any, clock: Any) -> None:
         sensor.fault, sensor.repeats = WORKING, 0
     sensor.longest_blank, sensor.blanks = max(sensor.longest_blank, sensor.blanks), 0
     sensor.readings += 1
+    if sensor.readings % _FADE_EVERY == 0:  # One long outage must not hide all later ones.
+        kept = 1 - _FADE_EVERY / rule.memory_rows
+        sensor.longest_blank = math.ceil(kept * sensor.longest_blank)
+        sensor.longest_repeat = math.ceil(kept * sensor.longest_repeat)
     if sensor.readings == 1:
         sensor.lowest = sensor.highest = reading
     if reading == sensor.reading and not sensor.counter:

@@ -1,4 +1,4 @@
-"""The records that hold a series model. Each stage has its own part, and writes to no other.
+"""The records that hold a series model. Each stage has its own part.
 
 `SHARED` and `FEATURE` are small, and change with every row. `ARCHIVE` and `MEMORY` are large, and
 change only when a row is learned.

@@ -125,7 +125,7 @@ def set_height(
         history.heights[index] *= age < memory
         lately = max(lately, history.heights[index] * (age < 1.25 * allowed))
     step = 2.0 if _passing(history, height) > affordable else 1.0
-    while step > _STEP:  # Go up in ever smaller steps, while too many peaks pass.
+    while step > _STEP:  # Find the last height that too many peaks pass, in ever smaller steps.
         if _passing(history, height * step) > affordable:
             height *= step
         else:

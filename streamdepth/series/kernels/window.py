@@ -23,6 +23,7 @@ CLEAN, BROKEN, BARRED, ONSET = range(4)
 CONVINCING = math.ceil(EDGE_SHARE * STRETCHES) + 1  # stretches that are enough to move an edge
 _SETTLING_STRETCHES = 25  # the first, while the longest average still catches up
 SEARCHED_ROWS = 3  # of each stretch, in the search for similar rows
+SEARCH_STEP = STRETCH_ROWS // SEARCHED_ROWS
 _UNSEARCHED = 2  # the latest stretches are always similar, and prove nothing
 
 CURSOR = np.dtype([("slot", "i8"), ("row", "i8"), ("serial", "i8"), ("favoured", "i8")])
@@ -128,9 +129,9 @@ def publish(window: Any, index: Any, cursor: Any, in_incident: bool) -> None:
         normal = mark <= BROKEN or (mark == ONSET and not in_incident)
         base = window.base[slot] if known and normal else np.float32(np.nan)
         for row in range(SEARCHED_ROWS):
-            window.searchable[row, slot] = (
-                base + window.values[row * STRETCH_ROWS // SEARCHED_ROWS, slot]
-            )
+            # Each stretch offers other rows, or a sensor that skips rows could have none there.
+            at = row * SEARCH_STEP + slot % SEARCH_STEP
+            window.searchable[row, slot] = base + window.values[at, slot]
 
 
 @kernel(_nrt=False)

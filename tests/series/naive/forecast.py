@@ -148,8 +148,9 @@ class Forecast:
 
     def _by_hour(self, sizes, weights, prior):
         """The mean of every other row: of all, and of each hour with half of those beside it."""
-        counts = 2 * weights * ~np.isnan(sizes[::2])
-        sizes, hours = np.nan_to_num(sizes[::2]), self.window.hours[::2]
+        chequered = np.indices(sizes.shape).sum(axis=0) % 2 == 0
+        counts = 2 * weights * chequered * ~np.isnan(sizes)
+        sizes, hours = np.nan_to_num(sizes), self.window.hours
         mean, by_hour = np.average(sizes, weights=counts), np.empty(HOURS)
         for hour in range(HOURS):
             beside = np.isin(hours, [(hour - 1) % HOURS, (hour + 1) % HOURS])

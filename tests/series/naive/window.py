@@ -52,8 +52,9 @@ class Window:
     def candidates(self):
         """The values that a search for similar rows may find, and NaN for the others."""
         known = (self.serials > 0) & ((self.serials <= self.newest - 2) | self.accepted)
-        rows = np.arange(SEARCHED_ROWS) * tuning.STRETCH_ROWS // SEARCHED_ROWS
-        return np.where(known & (self.marks != BARRED), self.values[rows], np.nan)
+        slots, step = np.arange(tuning.STRETCHES), tuning.STRETCH_ROWS // SEARCHED_ROWS
+        rows = step * np.arange(SEARCHED_ROWS)[:, None] + slots % step
+        return np.where(known & (self.marks != BARRED), self.values[rows, slots], np.nan)
 
 
 class Edges(NamedTuple):

@@ -1,0 +1,69 @@
+"""What has happened to a sensor does no lasting harm to it, or to the others."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from streamdepth import SeriesMonitor
+from tests.series.streams import DAY, clock, closing, daily, noise, opened, watch
+
+
+def twins(rows, seed):
+    load = lfilter([10], [1, -0.9], noise(rows, seed=seed + 100))
+    return (200 + load[:, None] + 0.5 * noise(rows, 2, seed)).T
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("phase", [0, 1])
+def test_a_sensor_that_reports_on_every_other_row_is_compared_with_its_twin(phase, seed):
+    a, b = twins(6100, seed)
+    b[6000:] += 15
+    b[phase::2] = np.nan
+    assert opened(watch({"a": a, "b": b}), 6000)
+
+
+def test_an_early_outage_does_not_hide_a_later_one():
+    a, b = 50 + noise(30_600, 2).T
+    a[20:600] = a[30_000:30_500] = np.nan
+    assert opened(watch({"a": a, "b": b}), 30_000, kind="missing")
+
+
+def test_an_early_stop_does_not_hide_a_frozen_sensor():
+    values = 50 + noise(30_600)
+    values[1000:1576], values[30_000:30_500] = 0, 50.2
+    assert opened(watch(values), 30_000, kind="stuck")
+
+
+def test_after_an_error_code_a_valve_may_still_rest_at_its_end():
+    values = np.minimum(97 + 2 * noise(30_100), 100)
+    values[1000], values[30_000:30_060] = 9999, 100
+    assert not opened(watch(values), 30_000, kind="stuck")
+
+
+def test_a_sensor_in_long_maintenance_leaves_the_others_their_relation():
+    (a, b), monitor = twins(30_100, 0), SeriesMonitor()
+    b[30_000:] += 15
+    monitor.annotate("maintenance", clock(3001)[-1], clock(40_000)[-1], ["c"])
+    (incident,) = opened(watch({"a": a, "b": b, "c": noise(30_100)}, monitor=monitor), 30_000)
+    assert incident.row < 30_004
+
+
+def test_a_stop_of_three_days_is_one_incident_and_the_cycle_outlives_it():
+    flow = daily(22)
+    flow[12 * DAY : 15 * DAY] = 0
+    flow[17 * DAY + 144 : 17 * DAY + 156] *= 0.6
+    assert [event.row for event in opened(watch(flow), 3 * DAY)] == [12 * DAY, 17 * DAY + 144]
+
+
+def test_plain_noise_does_not_page_after_a_gap():
+    kept = np.r_[:3000, 3024:3200]
+    runs = (watch(dict(enumerate(noise(3200, 3, s)[kept].T)), clock(3200)[kept]) for s in range(20))
+    assert not [event for run in runs for event in opened(run, 3000)]
+
+
+def test_learning_a_cycle_leaves_no_false_wander_that_would_hide_a_small_step():
+    values = 60 - 25 * np.cos(2 * np.pi * np.arange(13 * DAY) / DAY) + noise(13 * DAY)
+    values[12 * DAY : 12 * DAY + 60] += 3.5
+    verdicts = watch(values)
+    (incident,) = opened(verdicts, 12 * DAY)
+    assert closing(verdicts, incident).reason == "recovered"

@@ -39,7 +39,7 @@ FOOT_SHARE = 0.15  # of the stretches show how long the tail is
 TAIL_BY_EXCESS = 1.5  # the tail's length, in mean excesses of those stretches
 TAIL_BY_EDGE = 0.2  # and in edges, so that a bounded signal has one too
 TAIL_CLIP = 30.0  # edges that one stretch can count for, so that an unseen burst deafens little
-COMPRESSION = 0.6  # far out, scores grow as a square root, so that several directions beat one
+COMPRESSION = 0.35  # far out, scores grow as a square root, so that several directions beat one
 SHRINKAGE = 0.005  # added to the correlations' diagonal; more hides a sensor that leaves its twin
 # By view, in the order of kernels/views.py. Only SIMILAR, the seventh, sees modes.
 VIEW_WEIGHTS = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.3, 1.0, 1.0, 1.0)
@@ -56,18 +56,18 @@ SPENT_SHARE = 0.5  # of the budget; dead sensors and chance take the rest
 SPARE_PEAKS = 3.0  # may pass before the threshold rises, since the first few may be real
 MOST_CHARGED = 1.4  # thresholds, up to which an incident's growth counts for its peak
 FADING = 3.0  # times its age at a peak, at which a model has outgrown it
-LEAST_HEIGHT = 3.0  # plain noise almost never gets there
+LEAST_HEIGHT = 3.25  # plain noise almost never gets there
 LEAST_HEIGHT_BY_SENSORS = 0.35  # added for each e times as many sensors, up to eight
-LEAST_HEIGHT_BY_PACE = 0.2  # and as many rows a day, from one an hour to one a minute
+LEAST_HEIGHT_BY_PACE = 0.25  # and as many rows a day, from one an hour to one a minute
 YOUTH_MARGIN = 0.1  # added to the threshold's factor for each e times younger
-YOUTH_MARGIN_BY_SENSORS = 0.7  # the same by the sensors, whose combinations take long to show
+YOUTH_MARGIN_BY_SENSORS = 0.85  # the same by the sensors, whose combinations take long to show
 STEADY_DOUBT = 0.15  # the share of that for a sensor that is steady but for noise
 TAIL_POWER = 4.0  # with which higher peaks are taken to get rarer, for another budget
-GROSS_HEIGHT = 7.0  # pages whatever was spent, if the value is also
+GROSS_HEIGHT = 8.0  # pages whatever was spent, if the value is also
 GROSS_WIDTHS = 2.0  # so many widths of its usual range outside that
 
 # Incidents.
-HOLD_SHARE = 0.6  # of the threshold keeps a sensor in an incident, so that it does not flicker
+HOLD_SHARE = 0.62  # of the threshold keeps a sensor in an incident, so that it does not flicker
 QUIET_ROWS, QUIET_SECONDS = 15, 1800.0  # end an incident; but never more than twice the rows
 RELAPSE_PATIENCE = 3.0  # times as long at most, if it flaps; any longer hides the next fault
 GROWTH_ROWS = 32  # in which other sensors that go wrong are part of the same fault

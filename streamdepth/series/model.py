@@ -178,10 +178,15 @@ class SeriesModel(Stage):
 
     def restore(self, state: State) -> None:
         for name in self.STORED:
-            if state[name].dtype.names != getattr(self, name).dtype.names:
+            if _fields(state[name].dtype) != _fields(getattr(self, name).dtype):
                 raise ValueError(f"the model's {name} have other fields than this format's")
         super().restore(state)
         self.configure(self.options)
+
+
+def _fields(record: np.dtype[Any]) -> list[Any]:
+    """The names of a record's fields, and of theirs."""
+    return [(name, _fields(record[name].base)) for name in record.names or ()]
 
 
 def _rows_and_seconds(limit: int | timedelta | str | None) -> tuple[float, float]:

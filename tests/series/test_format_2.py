@@ -1,12 +1,13 @@
 """Series models that the second release stored open whole, and need no new warm-up."""
 
 import gzip
+from ast import literal_eval
 
 import msgspec
 import numpy as np
 import pytest
 
-from streamdepth import snapshot
+from streamdepth import SeriesMonitor, snapshot
 from streamdepth.errors import SnapshotError
 from streamdepth.snapshot import container
 from tests.series.stored_plant import CASES, DAY, FROZEN, HOT, plant
@@ -84,3 +85,13 @@ def test_a_field_that_the_format_does_not_have_is_refused():
     model["shared"] = shared.view(np.dtype(renamed))
     with pytest.raises(SnapshotError, match="seen"):
         snapshot.loads(container.pack(2, described))
+
+
+def test_a_renamed_field_of_the_present_format_is_refused_and_not_read_as_zero():
+    monitor = SeriesMonitor()
+    state = monitor.state()
+    shared = state["model"]["shared"]
+    renamed = np.dtype(literal_eval(str(shared.dtype).replace("'pace'", "'tempo'")))
+    state["model"]["shared"] = shared.view(renamed)
+    with pytest.raises(ValueError, match="other fields"):
+        monitor.fresh().restore(state)

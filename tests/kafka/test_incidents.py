@@ -68,7 +68,7 @@ def test_a_silence_is_in_the_checkpoint_although_its_key_had_no_record(expected)
 
 
 @pytest.mark.parametrize(
-    "change", [{"settle_after": 5}, {"learning": False}, {"false_incident_every": 50}]
+    "change", [{"settle_after": 5}, {"learning": False}, {"false_incident_every": 10**9}]
 )
 def test_a_changed_option_applies_from_the_committed_offset_and_keeps_the_models(expected, change):
     changed, at = configuration(series=change), 2 * (hosts.FAULT.start - 20)

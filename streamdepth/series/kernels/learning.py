@@ -62,6 +62,7 @@ def follow_row(shared: Any, archive: Any, features: Array, memories: Array, hour
                 _learn_cycles(shared, feature, memory)
         if feature.excursion.ending:
             _end_excursion(shared, archive, feature, memory)
+    summer_time.notice_clock(shared.phase, clock)
     if weighing:
         summer_time.follow_hour_shift(shared.phase, _WEIGH_EVERY * clock.pace)
 

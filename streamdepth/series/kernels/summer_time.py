@@ -8,7 +8,7 @@ from streamdepth.jit.compiler import kernel
 from streamdepth.series.kernels.cycles import CYCLES, swing
 from streamdepth.series.tuning import DAY, SUMMER_TIME_ERROR
 
-_HOUR = 3600.0
+_HOUR, _PROBATION = 3600.0, 3 * DAY
 _LEAST_GAIN = 0.15  # variances; an hour of a smooth daily swing gains that in a few hours
 
 PHASE = np.dtype(
@@ -40,6 +40,13 @@ def weigh_shifts(
         phase.errors[hours + 1] += min(((unexplained - shifted) / spread) ** 2, 4.0)
 
 
+@kernel(_nrt=False, forceinline=True)
+def notice_clock(phase: Any, clock: Any) -> None:
+    """A clock that was set back by an hour is itself a move, which the process may not follow."""
+    if not clock.trusted and abs(clock.leap * clock.step - _HOUR) < 2 * clock.step:
+        phase.last_move, phase.probation = -1, _PROBATION
+
+
 @kernel(_nrt=False)
 def follow_hour_shift(phase: Any, seconds: float) -> None:
     errors = phase.errors
@@ -49,7 +56,7 @@ def follow_hour_shift(phase: Any, seconds: float) -> None:
     phase.probation -= seconds
     if errors[hours + 1] < SUMMER_TIME_ERROR * (1 + undoing) * errors[1] - _LEAST_GAIN:
         phase.offset += hours * _HOUR
-        phase.last_move, phase.probation = hours, 0.0 if undoing else 3 * DAY
+        phase.last_move, phase.probation = hours, 0.0 if undoing else _PROBATION
         errors[0], errors[1], errors[2] = errors[1], errors[hours + 1], errors[1]
     for index in range(3):
         errors[index] *= max(1 - seconds / (DAY / 2), 0.5)

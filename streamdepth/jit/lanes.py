@@ -164,3 +164,11 @@ def new_table(rows: int, dtype: Any) -> Any:
     block = np.empty((rows + 1) * LANES, dtype)
     skip = (-np.int64(block.ctypes.data) % 64) // block.itemsize
     return block[skip : skip + rows * LANES].reshape(rows, LANES)
+
+
+def aligned_zeros(shape: Any, dtype: Any) -> Any:
+    """`np.zeros` that starts on a cache line, for Python."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    block = np.zeros(size + 64, np.uint8)
+    skip = -block.ctypes.data % 64
+    return block[skip : skip + size].view(dtype).reshape(shape)

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamdepth.jit.binding import bind
 from streamdepth.jit.compiler import Array
-from streamdepth.jit.lanes import LANES
+from streamdepth.jit.lanes import LANES, aligned_zeros
 from streamdepth.monitor.decision import DECISION
 from streamdepth.monitor.features import Names, is_named
 from streamdepth.monitor.stage import Stage, State
@@ -98,13 +98,13 @@ class SeriesModel(Stage):
     def rearrange(self, names: Names) -> None:
         """Keep what is known of the features that stay, and begin the new ones."""
         known = {name: index for index, name in enumerate(self.names)}
-        features, memories = np.zeros(len(names), FEATURE), np.zeros(len(names), MEMORY)
+        features, memories = np.zeros(len(names), FEATURE), aligned_zeros(len(names), MEMORY)
         kept = [index for index, name in enumerate(names) if name in known]
         features[kept] = self.features[[known[names[index]] for index in kept]]
         memories[kept] = self.memories[[known[names[index]] for index in kept]]
         self.names, self.features, self.memories = names, features, memories
         blocks = max(math.ceil(len(names) / depth.BLOCK), 1)
-        self.directions = np.zeros((len(names), math.ceil(len(names) / blocks), LANES), np.float32)
+        self.directions = aligned_zeros((len(names), math.ceil(len(names) / blocks), LANES), "f4")
         # The directions are gone, and with them the meaning of the edges along them.
         features["depth"]["edges"][:, depth.GIVEN, CENTRE + 1 :] = np.inf
         self.shared["depth"]["joint_edges"][:, CENTRE + 1 :] = np.inf

@@ -61,7 +61,8 @@ def _strong_periods(history: Array) -> list[Period | None]:
     length = history.shape[1]
     longest = length // _FEWEST_REPEATS
     values = history - history.mean(axis=1, keepdims=True, dtype=np.float64)
-    power = np.abs(np.fft.rfft(values, 2 * length)) ** 2
+    spectrum = np.fft.rfft(values, 2 * length)
+    power = spectrum.real**2 + spectrum.imag**2
     power[:, : 2 * _FEWEST_REPEATS - 2] = 0  # Trends and slower cycles would drown the period.
     covariance = np.fft.irfft(power)[:, :length] / np.arange(length, 0, -1)
     correlation = covariance / np.maximum(covariance[:, :1], 1e-300)

@@ -58,7 +58,7 @@ def test_annotate_needs_rights_on_its_topic_alone(job, capsys, monkeypatch):
     topic, own = f"{job.group}-annotations", login(job, PASSWORD)
     monkeypatch.setenv(*own.pop("environment").popitem())
     job.feed(RECORDS[:8])
-    job.start(series={}, annotation_topic=topic).ready()
+    job.caught_up(job.start(series={}, annotation_topic=topic).ready())  # so that it has keys
     config = job.configure(series={}, annotation_topic=topic, **own)
     command = [
         "annotate",

@@ -2,8 +2,7 @@
 
 import contextlib
 import functools
-import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
 import numba
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from streamdepth.errors import ConfigError
 from streamdepth.jit.digest import digest
 from streamdepth.jit.pipelines import PartCompiler, WholeCompiler
+from streamdepth.jit.shortcuts import shortcuts
 
 Array = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
@@ -45,17 +45,6 @@ class _Part(registry.CPUDispatcher):
         return super().get_call_template(general, keywords)
 
 
-@contextlib.contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """The compiler makes millions of objects, and collecting them would take 7% of its time."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(100_000, 5, 1000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
 class _Kernel(registry.CPUDispatcher):
     """Python calls this, and it is cached. Other kernels call a part, which compiles faster."""
 
@@ -73,7 +62,7 @@ class _Kernel(registry.CPUDispatcher):
         if isinstance(self._cache, caching.NullCache):  # type: ignore[has-type]
             with contextlib.suppress(RuntimeError):  # No folder is writable: compile each time.
                 self._cache = _Cache(self.py_func, digest(self))
-        with _collecting_seldom():
+        with shortcuts():
             return super().compile(signature)
 
 

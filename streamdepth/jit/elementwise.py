@@ -12,7 +12,7 @@ from streamdepth.jit.lanes import _call, _LanesType, as_lanes
 
 def _typed(emit: Callable[..., Any], *kinds: Any) -> Any:
     """The operands all become lanes if any is, or else doubles."""
-    wide = any(isinstance(kind, _LanesType) for kind in kinds)
+    wide = next((kind for kind in kinds if isinstance(kind, _LanesType)), None)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = (
@@ -23,7 +23,7 @@ def _typed(emit: Callable[..., Any], *kinds: Any) -> Any:
         )
         return emit(builder, *operands)
 
-    return (_LanesType(types.float32) if wide else types.float64)(*kinds), generate
+    return (wide or types.float64)(*kinds), generate
 
 
 def _function(name: str) -> Callable[..., Any]:

@@ -93,20 +93,6 @@ def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     return a(a, a, a), lambda context, builder, signature, values: _call(builder, "fmuladd", values)
 
 
-@intrinsic
-def root(typing: Any, a: Any) -> Any:
-    """The square root of each lane."""
-    return a(a), lambda context, builder, signature, values: _call(builder, "sqrt", values)
-
-
-def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
-    @intrinsic
-    def operation(typing: Any, a: Any, b: Any) -> Any:
-        return a(a, a), lambda context, builder, signature, values: emit(builder, *values)
-
-    return operation
-
-
 def _reduction(emit: Callable[[Any, Any, Any], Any]) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = arguments[0]
@@ -122,8 +108,6 @@ def _reduction(emit: Callable[[Any, Any, Any], Any]) -> Any:
     return operation
 
 
-larger = _lanewise(_larger)
-smaller = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 largest = _reduction(_larger)
 total = _reduction(ir.IRBuilder.fadd)
 

@@ -15,6 +15,7 @@ _IDLE_PASSES = {
     "inline_closure_likes",
     "inline_inlinables",
     "inline_overloads",
+    "ir_legalization",  # It marks where to free each variable.
     "literal_unroll",
     "LiteralPropagation",
     "make_function_op_code_to_jit_function",
@@ -61,18 +62,33 @@ class _PartLibrary(codegen.JITCodeLibrary):
 
     codegen = SimpleNamespace(set_env=lambda name, environment: None)
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._final_module.data_layout
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
+        """numba would copy into each part all that it calls, and so on for every caller."""
         self._finalized = True
 
     def get_pointer_to_function(self, name: str) -> int:
         self._ensure_finalized()
         return 0
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._final_module.data_layout
+
+    def _get_module_for_linking(self) -> Any:
+        module = super()._get_module_for_linking().clone()
+        # Callers come first, as the linker drops what nothing calls yet.
+        for library in reversed(list(_called_by(self, {}))[:-1]):
+            own = codegen.JITCodeLibrary._get_module_for_linking(library)
+            module.link_in(own, preserve=True)
+        return module
+
+
+def _called_by(library: Any, found: dict[Any, None]) -> dict[Any, None]:
+    """The library and all that it needs, each after those that it calls."""
+    if library not in found:
+        for needed in library._linking_libraries if isinstance(library, _PartLibrary) else ():
+            _called_by(needed, found)
+        found[library] = None
+    return found
 
 
 class _WholeLibrary(codegen.JITCodeLibrary):

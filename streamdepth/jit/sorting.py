@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.jit.lanes import larger, load, smaller, spread, store
+from streamdepth.jit.elementwise import at_least, at_most
+from streamdepth.jit.lanes import load, spread, store
 
 
 @kernel(forceinline=True)
 def _ordered(a: Any, b: Any) -> tuple[Any, Any]:
-    return smaller(a, b), larger(b, a)
+    return at_most(a, b), at_least(b, a)
 
 
 @kernel
@@ -114,6 +115,6 @@ def radius_holding(table: Array, count: int, centre: Any, held: int) -> Any:
     """The distance from the centre within which `held` values lie: neighbours, once sorted."""
     radius = spread(np.inf)
     for first in range(count - held + 1):
-        reach = larger(centre - load(table, first), load(table, first + held - 1) - centre)
-        radius = smaller(radius, reach)
+        reach = at_least(centre - load(table, first), load(table, first + held - 1) - centre)
+        radius = at_most(radius, reach)
     return radius

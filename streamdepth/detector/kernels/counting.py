@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.jit.lanes import larger, largest, load, smaller, spread
+from streamdepth.jit.elementwise import at_least, at_most
+from streamdepth.jit.lanes import largest, load, spread
 
 FEWEST_COUNTED = 256  # values; fewer are too lumpy for a density, and quick to sort
 
@@ -31,9 +32,9 @@ def excess_shares(values: Array, count: int, median: Any, mad: Any) -> tuple[Any
     for row in range(count):
         value = load(values, row)
         deviation = value - median
-        distance = larger(deviation, median - value)
-        above = above + smaller(larger(deviation, low), high)
-        beyond = beyond + smaller(larger(distance - mad, low), high)
+        distance = at_least(deviation, median - value)
+        above = above + at_most(at_least(deviation, low), high)
+        beyond = beyond + at_most(at_least(distance - mad, low), high)
     whole = high * spread(2.0 * count)
     return above / whole, beyond / whole
 
@@ -47,7 +48,7 @@ def correct_by_counting(values: Array, count: int, median: Any, mad: Any) -> tup
     tolerance, allowed = _GOOD_ENOUGH * 0.5 / np.sqrt(count), _WORST_START
     while True:
         above, beyond = excess_shares(values, count, median, mad)
-        error = np.sqrt(largest(larger(above * above, beyond * beyond)))
+        error = np.sqrt(largest(at_least(above * above, beyond * beyond)))
         if not error < allowed:
             return False, median, mad
         median = median + mad * above * spread(1 / _DENSITY_AT_MEDIAN)

@@ -12,13 +12,12 @@ from streamdepth.detector.kernels.directions import (
 )
 from streamdepth.detector.kernels.geometry import Geometry, to_float32
 from streamdepth.jit.compiler import Array, kernel
+from streamdepth.jit.elementwise import at_least, square_root
 from streamdepth.jit.lanes import (
-    larger,
     largest,
     load,
     multiply_add,
     new_table,
-    root,
     spread,
     store,
 )
@@ -53,7 +52,7 @@ def refresh_groups(
         squares = spread(0.0)
         for j in range(width):
             squares = multiply_add(load(table, top + j), load(table, top + j), squares)
-        store(table, top + width + ABOVE, root(squares) * spread(_ROUNDING))
+        store(table, top + width + ABOVE, square_root(squares) * spread(_ROUNDING))
 
 
 @kernel
@@ -73,7 +72,7 @@ def depths(points: Array, table: Array, projections: Array, counts: Array) -> Ar
             low, high = 0, min(count, int(np.ceil(depth * count)))
             rank = high - 1
             while low < high:
-                outside = larger(
+                outside = at_least(
                     load(ordered, rank) - position, position - load(ordered, count - 1 - rank)
                 )
                 if largest(outside - slack) > 0:

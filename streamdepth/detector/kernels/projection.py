@@ -10,7 +10,8 @@ from streamdepth.detector.kernels.scaling import FARTHEST, standardise
 from streamdepth.detector.kernels.window import unpack
 from streamdepth.jit.binding import Pinned, unpin
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.jit.lanes import larger, largest, load, multiply_add, spread, total
+from streamdepth.jit.elementwise import at_least
+from streamdepth.jit.lanes import largest, load, multiply_add, spread, total
 
 
 class Projections(NamedTuple):
@@ -32,7 +33,7 @@ class Projections(NamedTuple):
 
 @kernel(_nrt=False, forceinline=True)
 def _scaled(deviation: Any, table: Array, extra: int) -> Any:
-    return larger(deviation * load(table, extra + ABOVE), deviation * load(table, extra + BELOW))
+    return at_least(deviation * load(table, extra + ABOVE), deviation * load(table, extra + BELOW))
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -50,9 +51,9 @@ def _outlyingness(point: Array, table: Array, radial: Array) -> float:
             b = multiply_add(load(table, top + stride + j), value, b)
             c = multiply_add(load(table, top + 2 * stride + j), value, c)
             d = multiply_add(load(table, top + 3 * stride + j), value, d)
-        ab = larger(_scaled(a, table, extra), _scaled(b, table, extra + stride))
-        cd = larger(_scaled(c, table, extra + 2 * stride), _scaled(d, table, extra + 3 * stride))
-        worst = larger(worst, larger(ab, cd))
+        ab = at_least(_scaled(a, table, extra), _scaled(b, table, extra + stride))
+        cd = at_least(_scaled(c, table, extra + 2 * stride), _scaled(d, table, extra + 3 * stride))
+        worst = at_least(worst, at_least(ab, cd))
     squares = spread(0.0)
     for top in range(0, len(radial), stride):
         whitened = project(point, radial, top, load(radial, top + width + OFFSET))

@@ -30,7 +30,8 @@ from streamdepth.detector.kernels.resting import begin_cycle
 from streamdepth.detector.kernels.scaling import centres_and_inverses
 from streamdepth.jit.binding import Pinned, unpin
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.jit.lanes import LANES, larger, load, multiply_add, new_table, root, spread, store
+from streamdepth.jit.elementwise import at_least, square_root
+from streamdepth.jit.lanes import LANES, load, multiply_add, new_table, spread, store
 from streamdepth.jit.sorting import (
     radius_holding,
     sort_lanes,
@@ -66,7 +67,7 @@ def _measure_by_sorting(
     if of_columns:
         wide = radius_holding(projections, count, median, max(1, int(_WIDE_SHARE * count)))
         wide = wide * spread(_MAD_PER_WIDE_RADIUS)
-        above, below = larger(above, wide), larger(below, wide)
+        above, below = at_least(above, wide), at_least(below, wide)
     return median, above, below
 
 
@@ -100,8 +101,8 @@ def _refresh_group(
         weights = load(table, top + j)
         floor = multiply_add(weights * weights, spread(variance), floor)
     store(table, extra + OFFSET, spread(0.0) - median)
-    store(table, extra + ABOVE, spread(weight) / larger(above, root(floor)))
-    store(table, extra + BELOW, spread(-weight) / larger(below, root(floor)))
+    store(table, extra + ABOVE, spread(weight) / at_least(above, square_root(floor)))
+    store(table, extra + BELOW, spread(-weight) / at_least(below, square_root(floor)))
 
 
 @kernel(_nrt=False)

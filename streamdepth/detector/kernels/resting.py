@@ -15,7 +15,8 @@ from streamdepth.detector.kernels.directions import ABOVE, OFFSET, project_all
 from streamdepth.detector.kernels.geometry import TIGHT_SHRINKAGE, sample_narrow
 from streamdepth.jit.binding import Pinned, unpin
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.jit.lanes import LANES, larger, largest, load, new_table, spread, total
+from streamdepth.jit.elementwise import at_least
+from streamdepth.jit.lanes import LANES, largest, load, new_table, spread, total
 
 REST = np.dtype(
     [
@@ -35,7 +36,7 @@ def _shares_fit(values: Array, count: int, median: Any, mad: Any) -> bool:
     above, beyond = excess_shares(values, count, median, mad)
     above, beyond, variance = above * above, beyond * beyond, 0.5 / count
     return (
-        largest(larger(above, beyond)) < _WORST_ERROR**2 * variance
+        largest(at_least(above, beyond)) < _WORST_ERROR**2 * variance
         and total(above + beyond) < _TYPICAL_ERROR**2 * variance * 2 * LANES
     )
 

@@ -3,13 +3,12 @@
 import numpy as np
 
 from streamdepth.jit.compiler import Array, kernel
+from streamdepth.jit.elementwise import at_least, square_root
 from streamdepth.jit.lanes import (
     LANES,
-    larger,
     load,
     multiply_add,
     new_table,
-    root,
     spread,
     store,
     total,
@@ -42,7 +41,7 @@ def depths(points: Array, table: Array, count: int) -> Array:
             for j in range(width):
                 gap = load(point, j) - load(table, top + j)
                 squares = multiply_add(gap, gap, squares)
-            inverse = load(table, top + width) / root(larger(squares, spread(1e-30)))
+            inverse = load(table, top + width) / square_root(at_least(squares, spread(1e-30)))
             for j in range(width):
                 gap = load(point, j) - load(table, top + j)
                 store(sums, j, multiply_add(gap, inverse, load(sums, j)))

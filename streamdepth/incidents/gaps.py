@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import NamedTuple
@@ -55,12 +55,12 @@ class Gaps:
         """Take in the next rows' keys and times."""
         offsets = np.zeros(len(clock)) if utc_offsets is None else np.nan_to_num(utc_offsets)
         instants = clock - offsets
-        if keys is None and self._is_steady(instants):
-            # Only the latest steps are remembered, so the others need not be looked at.
-            self._paces[None].latest = instants.item(-_STEPS_REMEMBERED - 1)
-            instants, offsets = instants[-_STEPS_REMEMBERED:], offsets[-_STEPS_REMEMBERED:]
+        rows = self._skip_steady(keys, instants, offsets)
         for key, instant, offset in zip(
-            keys or repeat(None), instants.tolist(), offsets.tolist(), strict=False
+            repeat(None) if keys is None else map(keys.__getitem__, rows.tolist()),
+            instants[rows].tolist(),
+            offsets[rows].tolist(),
+            strict=False,
         ):
             pace = self._paces.get(key)
             if pace is None:
@@ -76,12 +76,20 @@ class Gaps:
         last = [pace.gap for pace in self._paces.values() if pace.gap]
         return sorted([*self._found, *last], key=lambda gap: -gap.seconds)
 
-    def _is_steady(self, instants: np.ndarray) -> bool:
-        pace = self._paces.get(None)
-        if pace is None or pace.gap or len(instants) <= _STEPS_REMEMBERED:
-            return False
-        steps = np.diff(instants, prepend=pace.latest)
-        return bool(((steps > 0) & (steps <= pace.short_step)).all())
+    def _skip_steady(
+        self, keys: Sequence[Hashable] | None, instants: np.ndarray, offsets: np.ndarray
+    ) -> np.ndarray:
+        """Take at once the rows of each key that has many, all in step. Gives the other rows."""
+        left = np.ones(len(instants), bool)
+        for key, rows in _many_rows_by_key(keys, len(instants)):
+            if (pace := self._paces.get(key)) is None or pace.gap:
+                continue
+            steps = np.diff(instants[rows], prepend=pace.latest)
+            if ((steps > 0) & (steps <= pace.short_step)).all():
+                pace.steps.extend(steps[-_STEPS_REMEMBERED:].tolist())
+                pace.latest, pace.utc_offset = instants.item(rows[-1]), offsets.item(rows[-1])
+                left[rows] = False
+        return np.flatnonzero(left)
 
     def _begin(self, key: Hashable, instant: float, offset: float) -> None:
         if not math.isnan(instant):
@@ -109,6 +117,17 @@ class Gaps:
                 pace.gap = KeyGap(step, key, start, Moment(None, instant + offset, offset))
         pace.steps.append(step)
         pace.latest, pace.utc_offset = instant, offset
+
+
+def _many_rows_by_key(
+    keys: Sequence[Hashable] | None, size: int
+) -> Iterator[tuple[Hashable, np.ndarray]]:
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys or [None]))}
+    if size <= _STEPS_REMEMBERED * len(numbers):
+        return iter(())
+    numbered = np.fromiter(map(numbers.__getitem__, keys), np.intp) if keys else np.zeros(size, int)
+    ends = np.cumsum(np.bincount(numbered))
+    return zip(numbers, np.split(np.argsort(numbered, kind="stable"), ends[:-1]), strict=True)
 
 
 def _latest(entry: tuple[Hashable, _Pace]) -> float:

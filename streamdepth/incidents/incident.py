@@ -66,12 +66,7 @@ class Incident:
             self.closing, self.closed, self.reason = event, at, event.reason
 
     def add_alert(
-        self,
-        at: Moment,
-        depth: float,
-        threshold: float,
-        shares: Mapping[Hashable, float],
-        departures: Mapping[Hashable, Departure],
+        self, at: Moment, depth: float, threshold: float, shares: Mapping[Hashable, float]
     ) -> None:
         self.last_alert = at
         self.alerts += 1
@@ -84,16 +79,21 @@ class Incident:
         if self.event is None:
             self.reason = None
             self.critical |= excess > _CRITICAL_EXCESS
-            leading = dict(islice(shares.items(), _SHARES_KEPT))
-            self.shares.update(leading)
+            for name, share in islice(shares.items(), _SHARES_KEPT):
+                self.shares[name] += share
             if self.alerts <= _ONSET_ALERTS:
-                self.onset_shares.update(leading)
-        for name, departure in departures.items():
-            lowest, highest = self.extremes.get(name, (departure, departure))
+                self.onset_shares = self.shares.copy()
+
+    def add_departure(self, name: Hashable, reading: float, expected: float) -> None:
+        """Keeps each sensor's lowest and highest."""
+        size, known = reading - expected, self.extremes.get(name)
+        if not (known and known[0].size < size < known[1].size):
+            departure = Departure(size, reading, expected)
+            lowest, highest = known or (departure, departure)
             self.extremes[name] = min(lowest, departure), max(highest, departure)
 
-    def is_farthest(self, name: Hashable, departure: Departure) -> bool:
-        return all(abs(departure.size) > abs(one.size) for one in self.extremes.get(name, ()))
+    def is_farthest(self, name: Hashable, size: float) -> bool:
+        return all(abs(size) > abs(one.size) for one in self.extremes.get(name, ()))
 
     @property
     def noticed(self) -> Moment | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamdepth.incidents.events import IncidentEvent
 from streamdepth.incidents.gaps import Gaps, KeyGap, shared_gaps
-from streamdepth.incidents.incident import Departure, Incident
+from streamdepth.incidents.incident import Incident
 from streamdepth.incidents.moment import Moment
 from streamdepth.incidents.ranking import Finding, Standing, flattened, standing, worst_first
 from streamdepth.incidents.yardstick import Yardstick
@@ -110,20 +110,17 @@ class IncidentLog:
         incident = self._incident(key, verdicts.episode.item(position), at)
         details = verdicts.details.get(position, {})
         shares, expected = details.get("contributions", {}), details.get("expected", {})
-        departures = {}
-        for name in islice(shares, _FOLLOWED_SENSORS):
-            if name in columns and expected.get(name) is not None:
-                reading = readings.item(columns[name])
-                if not math.isnan(size := reading - expected[name]):
-                    departures[name] = Departure(size, reading, expected[name])
         depth, threshold = verdicts.depth.item(position), verdicts.threshold.item(position)
-        if depth == 0 and incident.event is None and not incident.critical:
-            incident.critical = any(
-                self._yardstick.is_gross(position, name, departure.reading)
-                for name, departure in islice(departures.items(), 1)
-                if incident.is_farthest(name, departure)
-            )
-        incident.add_alert(at, depth, threshold, shares, departures)
+        unmeasured = depth == 0 and incident.event is None and not incident.critical
+        for name in islice(shares, _FOLLOWED_SENSORS):
+            reading = readings.item(columns[name]) if name in columns else math.nan
+            if expected.get(name) is None or math.isnan(size := reading - expected[name]):
+                continue
+            if unmeasured and incident.is_farthest(name, size):
+                incident.critical = self._yardstick.is_gross(position, name, reading)
+            unmeasured = False  # The leading sensor decides.
+            incident.add_departure(name, reading, expected[name])
+        incident.add_alert(at, depth, threshold, shares)
         if incident.event is None:
             earlier = self._episodes.get(key, incident)
             if earlier is not incident:

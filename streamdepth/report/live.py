@@ -11,7 +11,7 @@ from urllib.parse import parse_qs
 import numpy as np
 
 from streamdepth.incidents.gaps import Gaps
-from streamdepth.incidents.incident import Departure, Incident
+from streamdepth.incidents.incident import Incident
 from streamdepth.incidents.moment import Moment
 from streamdepth.incidents.ranking import flattened, gravity, worst_first
 from streamdepth.report.bins import Bins, single_rows
@@ -167,9 +167,8 @@ def _ended(
     ):
         outside = np.argsort(-own)[: np.count_nonzero(own)].tolist()
         shares = {names[j]: own[j] / own.sum() for j in outside}
-        departures = {
-            names[j]: Departure(reading[j] - usual[j], reading[j], usual[j]) for j in outside
-        }
-        incident.add_alert(bins.period(row, row)[0], np.nan, np.nan, shares, departures)
+        for j in outside:
+            incident.add_departure(names[j], reading[j], usual[j])
+        incident.add_alert(bins.period(row, row)[0], np.nan, np.nan, shares)
     incident.reason, incident.critical = "recovered", True  # so that it is drawn as standing out
     return incident

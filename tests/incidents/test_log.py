@@ -148,6 +148,23 @@ def test_a_gap_of_all_keys_is_named_once_wherever_batches_are_cut():
         ]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_gaps_of_some_keys_are_the_same_in_long_batches_as_row_by_row(seed):
+    draw = np.random.default_rng(seed)
+    keys, minutes = np.tile(list("abcd"), 600), np.repeat(np.arange(600.0), 4)
+    kept = np.ones(len(keys), bool)
+    for key, start in zip("abc", draw.integers(50, 500, 3), strict=True):
+        kept &= (keys != key) | (minutes < start) | (minutes > start + 30)
+    keys, minutes, found = keys[kept].tolist(), minutes[kept], []
+    for size in (1, 200, 700):
+        log = IncidentLog()
+        for first in range(0, len(minutes), size):
+            add(log, minutes[first:][:size], keys[first:][:size])
+        found.append(sorted(log.gaps.of_each_key(), key=lambda gap: gap.key))
+    assert [(gap.key, gap.seconds) for gap in found[0]] == [(key, 32 * 60) for key in "abc"]
+    assert found[0] == found[1] == found[2]
+
+
 def test_a_silent_key_is_not_told_again_as_a_gap():
     minutes = [*range(20), *range(100, 120)]
     assert "from a for 81 minutes" in describe_gaps(add(IncidentLog(), minutes, ["a"] * 40))[0]

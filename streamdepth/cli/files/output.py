@@ -14,6 +14,7 @@ _FORMULA = re.compile(r"\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[-+]\d+([.,]\d+)?([eE][-+]?\d+)?")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _PLAIN = {int, float, bool, type(None)}
+_LINES_AT_ONCE = 512  # The encoder holds the GIL, which the threads that judge wait for.
 _encoder = msgspec.json.Encoder()
 
 
@@ -54,7 +55,9 @@ class Output:
         self._draft: Draft | None = None
 
     def write_json(self, objects: Sequence[Any]) -> None:
-        self.write(_encoder.encode_lines(objects))
+        starts = range(0, len(objects), _LINES_AT_ONCE)
+        parts = [_encoder.encode_lines(objects[at : at + _LINES_AT_ONCE]) for at in starts]
+        self.write(b"".join(parts))
 
     def write_csv(
         self, columns: Sequence[Sequence[Any]], rest: Mapping[int, Mapping[str, Any]] | None = None

@@ -141,9 +141,12 @@ class ClockReader:
         return clock, offsets
 
     def _read_texts(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
-        days = split_days(texts)
+        """In a fleet's rows, and in a long file's, most times repeat the one before."""
+        written = np.fromiter(texts, object, len(texts))
+        starts = np.flatnonzero(np.append(True, written[1:] != written[:-1]))
+        days, repeats = split_days(written[starts].tolist()), np.diff(starts, append=len(texts))
         clock, offsets = np.repeat(list(map(self._order.read, days.texts)), days.lengths, axis=0).T
-        return clock + days.seconds, offsets
+        return np.repeat(clock + days.seconds, repeats), np.repeat(offsets, repeats)
 
     def excuse(self, count: int) -> None:
         """So many of the rows without a time have proved to be no readings."""

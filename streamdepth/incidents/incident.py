@@ -1,6 +1,5 @@
 """One incident from its start to its end, in the same form for every model."""
 
-from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -45,8 +44,8 @@ class Incident:
     outlying: int = 0
     peak_row: int | None = None
     peak_excess: float = 0.0
-    shares: Counter[Hashable] = field(default_factory=Counter)
-    onset_shares: Counter[Hashable] = field(default_factory=Counter)
+    shares: dict[Hashable, float] = field(default_factory=dict)
+    onset_shares: dict[Hashable, float] = field(default_factory=dict)
     extremes: dict[Hashable, tuple[Departure, Departure]] = field(default_factory=dict)
 
     @classmethod
@@ -80,7 +79,7 @@ class Incident:
             self.reason = None
             self.critical |= excess > _CRITICAL_EXCESS
             for name, share in islice(shares.items(), _SHARES_KEPT):
-                self.shares[name] += share
+                self.shares[name] = self.shares.get(name, 0.0) + share
             if self.alerts <= _ONSET_ALERTS:
                 self.onset_shares = self.shares.copy()
 
@@ -165,7 +164,8 @@ class Incident:
         """The sensors' shares, largest first."""
         if self.event:
             return {feature.name: feature.share for feature in self.event.features}
-        return {name: total / self.alerts for name, total in self.shares.most_common()}
+        largest_first = sorted(self.shares.items(), key=lambda entry: -entry[1])
+        return {name: total / self.alerts for name, total in largest_first}
 
     @property
     def suspects(self) -> list[Hashable]:

@@ -12,12 +12,14 @@ groups:
           max by (job, partition) (present_over_time(streamdepth_restored[1h]))
           unless partition:streamdepth_watched
 
+      # A scrape may land between two rules, so one that holds a state looks for the worker itself.
       - record: partition:streamdepth_open_incidents
         expr: |
           max by (job, partition, key, kind, severity, feature) (streamdepth_open_incidents)
           or (
             partition:streamdepth_open_incidents
-            and on (job, partition) partition:streamdepth_unwatched
+            and on (job, partition) present_over_time(streamdepth_restored[1h])
+            unless on (job, partition) streamdepth_restored == 1
           )
 
       # Make the 600 seconds several times the longest usual pause between records. `watch` tells
@@ -28,13 +30,17 @@ groups:
             time() - max by (job, partition) (streamdepth_last_record_timestamp_seconds) > 600
             and max by (job, partition) (streamdepth_lag) == 0
             and max by (job, partition) (streamdepth_models) > 0
-            and partition:streamdepth_watched
+            and on (job, partition) streamdepth_restored == 1
             unless on (job) (
               time() - max by (job) (streamdepth_last_record_timestamp_seconds)
               < 3 * max by (job) (streamdepth_step_seconds)
             )
           )
-          or (partition:streamdepth_silent and partition:streamdepth_unwatched)
+          or (
+            partition:streamdepth_silent
+            and on (job, partition) present_over_time(streamdepth_restored[1h])
+            unless on (job, partition) streamdepth_restored == 1
+          )
 
       # The value is the time at which each incident was first seen here.
       - record: partition:streamdepth_open_since

@@ -28,6 +28,34 @@ def test_the_rules():
     assert "SUCCESS" in output("promtool", "test", "rules", "prometheus/rules.test.yml")
 
 
+def test_a_scrape_that_lands_between_two_rules_resolves_no_alert(tmp_path):
+    """The first two rules are played by series that hear of a restart one evaluation late."""
+    rules = yaml.safe_load((DOCKER / "prometheus/rules.yml").read_text())
+    watched, unwatched, *rules["groups"][0]["rules"] = rules["groups"][0]["rules"]
+    (tmp_path / "rules.yml").write_text(yaml.safe_dump(rules))
+    scraped = ["restored", "open_incidents", "models", "last_record_timestamp_seconds"]
+    series = {f"streamdepth_{name}": "1x14 stale _ 1x3" for name in scraped} | {
+        "streamdepth_lag": "0x14 stale _ 0x3",
+        watched["record"]: "1x15 stale _ 1x2",
+        unwatched["record"]: "_x16 1 1 stale",
+    }
+    firing = 'count(ALERTS{alertname=~".*(Incident|Silent)", alertstate="firing"})'
+    case = {
+        "input_series": [
+            {"series": name + '{job="streamdepth", partition="0"}', "values": values}
+            for name, values in series.items()
+        ],
+        "interval": "1m",
+        "promql_expr_test": [
+            {"expr": firing, "eval_time": f"{minute}m", "exp_samples": [{"value": 2}]}
+            for minute in range(14, 20)
+        ],
+    }
+    path = tmp_path / "test.yml"
+    path.write_text(yaml.safe_dump({"rule_files": ["rules.yml"], "tests": [case]}))
+    assert "SUCCESS" in output("promtool", "test", "rules", path)
+
+
 @pytest.mark.parametrize(
     ("labels", "receiver"),
     [
@@ -73,7 +101,7 @@ def test_the_images_pins_meet_the_projects_requirements():
 def test_the_feed_writes_every_pump(job, tmp_path):
     command = [sys.executable, DOCKER / "feed.py", job.broker.servers, job.input]
     with running(tmp_path / "feed.log", *command):
-        wait_for(lambda: sum(job.ends(job.input).values()) >= 4, "a second of readings")
+        wait_for(lambda: len({each.key() for each in job.read(job.input)}) >= 4, "four pumps")
     pumps = {
         (each.key().decode(), json.loads(each.value())["pump"]) for each in job.read(job.input)
     }

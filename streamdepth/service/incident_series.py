@@ -57,14 +57,16 @@ class BriefIncidents(Collector):
         self._ended: deque[tuple[float, IncidentLabels]] = deque(maxlen=MAX_NAMED_INCIDENTS)
         self._lock = threading.Lock()
 
-    def add(self, event: IncidentEvent) -> None:
-        name = event.key, event.episode
+    def add(self, events: Iterable[IncidentEvent]) -> None:
+        """Take a commit's events at once: a scrape among them would pass for having seen some."""
         with self._lock:
-            if event.event == "opened":
-                self._unseen.add(name)
-            elif name in self._unseen:
-                self._unseen.remove(name)
-                self._ended.append((time.monotonic(), _labels(event)))
+            for event in events:
+                name = event.key, event.episode
+                if event.event == "opened":
+                    self._unseen.add(name)
+                elif name in self._unseen:
+                    self._unseen.remove(name)
+                    self._ended.append((time.monotonic(), _labels(event)))
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         with self._lock:

@@ -1,7 +1,7 @@
 """What a service has done, and how it stands."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -66,10 +66,10 @@ class Metrics:
         """Say nothing more of a partition, which another worker may now hold."""
         self._standings.pop(number, None)
 
-    def count_events(self, events: Iterable[IncidentEvent]) -> None:
+    def count_events(self, events: Sequence[IncidentEvent]) -> None:
         """Count the openings among events that have been committed."""
+        self._brief.add(events)
         for event in events:
-            self._brief.add(event)
             if event.event == "opened":
                 self._incidents.labels(event.kind, event.severity).inc()
 

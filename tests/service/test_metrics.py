@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -8,7 +9,12 @@ from streamdepth.config.metrics import MetricsOptions
 from streamdepth.errors import ConfigError
 from streamdepth.incidents.events import BlamedFeature, IncidentEvent
 from streamdepth.service import metrics as module
-from streamdepth.service.incident_series import MAX_LABEL_LENGTH, MAX_NAMED_INCIDENTS, OTHERS
+from streamdepth.service.incident_series import (
+    MAX_LABEL_LENGTH,
+    MAX_NAMED_INCIDENTS,
+    OTHERS,
+    BriefIncidents,
+)
 from streamdepth.service.metrics import Metrics
 from streamdepth.service.server import serving
 from tests.kafka.job import get
@@ -107,3 +113,19 @@ def test_an_incident_between_two_scrapes_is_shown_for_a_while(monkeypatch):
     assert scraped(metrics, "brief_incidents") == {("bar", "brief", "deviation", "warning"): 1}
     monkeypatch.setattr("streamdepth.service.incident_series.BRIEF_SHOWN_SECONDS", 0)
     assert scraped(metrics, "brief_incidents") == {}
+
+
+def test_a_scrape_during_a_commit_hides_none_of_its_brief_incidents():
+    brief, event = BriefIncidents(), opened("brief")
+    scrape = threading.Thread(target=lambda: list(brief.collect()))
+
+    def commit():
+        yield event
+        scrape.start()
+        scrape.join(0.5)
+        yield replace(event, event="closed")
+
+    brief.add(commit())
+    scrape.join()
+    (family,) = brief.collect()
+    assert [sample.labels["key"] for sample in family.samples] == ["brief"]

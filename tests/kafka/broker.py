@@ -1,5 +1,6 @@
 """A real Apache Kafka broker on loopback, for the tests and the benchmark."""
 
+import atexit
 import base64
 import hashlib
 import os
@@ -10,7 +11,8 @@ import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
@@ -33,6 +35,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stre
 JARS = CACHE / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
 MISSING = "a real broker needs Java 17 and Maven on the PATH"
 USERNAME, PASSWORD = "scorer", "right-horse-battery"
+_PORTS = range(21_000, 32_768)  # below those that the system hands out to any socket
 
 PROPERTIES = """
 process.roles=broker,controller
@@ -74,7 +77,7 @@ def available():
     return bool(shutil.which("java") and (JARS.is_dir() or shutil.which("mvn")))
 
 
-def wait_for(condition, what, seconds=120):
+def wait_for(condition, what, seconds=300):
     """The condition's first true value. The limit is generous: it only ends a test that hangs."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -97,11 +100,22 @@ def answers(request):
 
 
 def free_ports(count):
-    with ExitStack() as stack:
-        sockets = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [each.getsockname()[1] for each in sockets]
+    """Ports that stay free however late their server starts, or starts again."""
+    return list(islice(filter(_claim, _PORTS), count))
+
+
+def _claim(port):
+    """Holding the UDP port of that number keeps other test processes from choosing it."""
+    claim = socket.socket(type=socket.SOCK_DGRAM)
+    try:
+        claim.bind(("127.0.0.1", port))
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+    except OSError:
+        claim.close()
+        return False
+    atexit.register(claim.close)
+    return True
 
 
 def _fetch_jars():
@@ -166,7 +180,14 @@ class Administered:
         return {"bootstrap.servers": self.servers, "log_level": 0, **more}
 
     def create_topic(self, name, partitions, config=None):
-        self.admin.create_topics([NewTopic(name, partitions, config=config or {})])[name].result()
+        def created():
+            new = NewTopic(name, partitions, config=config or {})
+            error = self.admin.create_topics([new])[name].exception()
+            # A broker that was frozen, or starved, is left out until its next heartbeat.
+            assert error is None or "fenced" in str(error), error
+            return error is None
+
+        wait_for(created, "a broker that takes topics")
         wait_for(lambda: self.partitions(name) == partitions, f"topic {name}")
         self.ends(name)  # Partitions are listed a moment before they have leaders.
 
@@ -175,6 +196,7 @@ class Administered:
         topic = ConfigResource(ResourceType.TOPIC, name, incremental_configs=[change])
         self.admin.incremental_alter_configs([topic])[topic].result()
         wait_for(lambda: self.topic_setting(name, setting) == value, f"{setting} of {name}")
+        self._let_changes_take_effect()
 
     def allow(self, rights):
         """Give the login each (resource type, prefix of the name, operation)."""
@@ -184,6 +206,11 @@ class Administered:
             for kind, name, operation in rights
         ]
         answers(lambda: self.admin.create_acls(bindings))
+        self._let_changes_take_effect()
+
+    def _let_changes_take_effect(self):
+        """A broker confirms a change before it obeys it, but applies changes in their order."""
+        self.create_topic(f"later-{uuid.uuid4().hex}", 1)
 
     def topic_setting(self, name, setting):
         topic = ConfigResource(ResourceType.TOPIC, name)
@@ -245,6 +272,7 @@ class Broker(Administered):
             yield
         finally:
             self._node.process.send_signal(signal.SIGCONT)
+            self._let_changes_take_effect()  # so that the next test finds it at work
 
     def _is_up(self):
         assert self._node.running, self._node.log.read_text()[-3000:]

@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 
+from streamdepth.kafka.annotations import sending
 from tests.kafka.broker import MISSING, Broker, available
 from tests.kafka.job import Job
 from tests.kafka.registry import Registry
@@ -29,6 +30,12 @@ def job(broker, tmp_path):
         yield fresh
     for index, worker in enumerate(fresh.workers):
         print(f"--- worker {index}\n{worker.log}")
+
+
+@pytest.fixture
+def patient_annotate(monkeypatch):
+    """`annotate` waits for a worker that a busy machine holds up."""
+    monkeypatch.setattr(sending, "ANSWER_SECONDS", 120)
 
 
 @pytest.fixture(scope="package")

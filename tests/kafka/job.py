@@ -7,6 +7,7 @@ import re
 import signal
 import uuid
 from contextlib import closing
+from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
@@ -31,6 +32,8 @@ QUICK_FAILOVER = {
     "transaction.timeout.ms": 4000,
     "reconnect.backoff.max.ms": 500,
 }
+# For a test that counts restores, of which a timeout on a busy machine would add some.
+NO_FAILOVER = {"session.timeout.ms": 120_000, "transaction.timeout.ms": 120_000}
 
 
 def get(port, path):
@@ -75,6 +78,16 @@ class WorkerProcess:
 
         wait_for(answered, "readiness")
         return self
+
+    def freezes(self):
+        """Wait until its fault has stopped it, since a SIGCONT that comes sooner is lost."""
+        self.logged("fault: ")
+        status = Path(f"/proc/{self.process.pid}/status")
+        wait_for(lambda: "(stopped)" in status.read_text(), "the worker to freeze")
+
+    def shows(self, pattern):
+        """Wait for it in the metrics, which count a batch only after its commit."""
+        wait_for(lambda: re.search(pattern, self.get("/metrics")[1], re.M), f"{pattern!r}")
 
     def signal(self, number):
         os.kill(self.process.pid, number)
@@ -157,7 +170,8 @@ class Job:
         assert producer.flush(60) == 0
 
     def transactional_producer(self):
-        producer = Producer(self.broker.settings(**{"transactional.id": uuid.uuid4().hex}))
+        settings = {"transactional.id": uuid.uuid4().hex, "transaction.timeout.ms": 600_000}
+        producer = Producer(self.broker.settings(**settings))
         producer.init_transactions(60)
         return producer
 
@@ -181,9 +195,12 @@ class Job:
         groups = answers(lambda: self.broker.admin.describe_consumer_groups([self.group]))
         return groups[self.group].members
 
+    def left_empty(self):
+        wait_for(lambda: not self.members(), "the group to be empty")
+
     def reset_offsets(self, offsets, note=""):
         """What `kafka-consumer-groups.sh --reset-offsets` does."""
-        wait_for(lambda: not self.members(), "the group to be empty")
+        self.left_empty()
         places = [TopicPartition(self.input, *pair, note) for pair in offsets.items()]
         request = [ConsumerGroupTopicPartitions(self.group, places)]
         answers(lambda: self.broker.admin.alter_consumer_group_offsets(request))

@@ -1,6 +1,7 @@
 """Ways in which the client has been seen to misbehave. Each is set up in a worker's process."""
 
 import itertools
+import sys
 import threading
 from concurrent.futures import Future
 from types import SimpleNamespace
@@ -15,7 +16,7 @@ from streamdepth.service import metrics
 
 def hurry():
     """Shorten the service's patience, which the tests would otherwise sit out."""
-    transactions.COORDINATOR_SECONDS, transactions.STOP_PATIENCE_SECONDS = 6, 1
+    transactions.COORDINATOR_SECONDS = 6
     watchdog.STALLED_SECONDS, metrics.STALL_SECONDS = 1, 3
     health.CHECK_SECONDS = health.READ_PATIENCE_SECONDS = 1
 
@@ -25,16 +26,18 @@ def never_look_around():
     health.CHECK_SECONDS = 3600
 
 
-def hang(method, when):
+def hang(method, when, stop_patience=transactions.STOP_PATIENCE_SECONDS):
     """A call of the producer never returns, the `when`-th time or every time from then on."""
     calls = itertools.count(1)
 
     def hanging(self, *arguments):
         if next(calls) in when:
+            print("fault: hang", file=sys.stderr, flush=True)
             threading.Event().wait()
         getattr(confluent_kafka.Producer, method)(self, *arguments)
 
     hurry()
+    transactions.STOP_PATIENCE_SECONDS = stop_patience
     clients.Producer = type("Producer", (confluent_kafka.Producer,), {method: hanging})
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import runpy
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 import tomli_w
 
+from streamdepth import cli
 from tests.kafka.alerting import DOCKER, Alerting
 from tests.kafka.broker import wait_for
 from tests.kafka.job import QUICK_FAILOVER, WorkerProcess
@@ -85,10 +87,13 @@ class Walkthrough:
 @pytest.fixture
 def alerting(tmp_path):
     with Alerting(tmp_path) as programs:
-        yield programs.start()
+        yield programs
 
 
-def test_a_leak_pages_once_through_a_crash_and_can_be_called_no_fault(job, alerting, tmp_path):
+@pytest.mark.usefixtures("patient_annotate")
+def test_a_leak_pages_once_through_a_crash_and_can_be_called_no_fault(
+    job, alerting, tmp_path, capsys
+):
     walk, (first_port, second_port) = Walkthrough(job, tmp_path), alerting.worker_ports
     export, fit = FIT.splitlines()
     walk.shell(export)
@@ -96,6 +101,7 @@ def test_a_leak_pages_once_through_a_crash_and_can_be_called_no_fault(job, alert
     walk.shell(fit)
 
     worker = walk.consume(first_port)
+    alerting.start()  # Any sooner, and a slow `fit` would page as a service that is down.
     walk.feed(FEED["LEAK_SECONDS"].start)
     walk.feed(len(FEED["LEAK_SECONDS"]), leak=True)
     assert walk.events() == [("opened", "pump-3")]
@@ -116,7 +122,11 @@ def test_a_leak_pages_once_through_a_crash_and_can_be_called_no_fault(job, alert
     assert alerting.pages() == [FIRING, RESOLVED]
 
     for command in (NO_FAULT, PLANNED_WORK):
-        assert "is applied" in walk.shell(command.replace("worker.toml", "worker-1.toml"))
+        program, *arguments = shlex.split(
+            command.replace("worker.toml", f"{walk.folder}/worker-1.toml")
+        )
+        assert (program, cli.main(arguments)) == ("streamdepth", 0)
+        assert "is applied" in capsys.readouterr().out
     walk.feed(FEED["LEAK_SECONDS"].start)
     walk.feed(len(FEED["LEAK_SECONDS"]), leak=True)
     assert len(walk.events()) == 2

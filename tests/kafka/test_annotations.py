@@ -122,6 +122,7 @@ def test_the_command_names_what_is_wrong_before_it_connects(tmp_path, capsys):
     assert (status, error.startswith("streamdepth: --start: ")) == (2, True)
 
 
+@pytest.mark.usefixtures("patient_annotate")
 def test_a_running_service_takes_annotations_and_keeps_them_through_kills(job, capsys):
     topic, half = f"{job.group}-annotations", 8 * 500
     options = {"series": {}, "incident_topic": job.incident, "annotation_topic": topic}
@@ -145,7 +146,10 @@ def test_a_running_service_takes_annotations_and_keeps_them_through_kills(job, c
     job.feed([Input(0, None, json.dumps(work | {"key": "faulty-2"}).encode())], topic)
     job.feed(RECORDS[half:])
     assert job.start(Fault("checkpoint produced"), **options).exit_status() == -signal.SIGKILL
-    assert "faulty-2" in job.run(**options).log
+    worker = job.start(**options).ready()
+    worker.logged("faulty-2")
+    job.caught_up(worker)
+    worker.stop()
     paged = {event["key"] for event in job.incidents() if event["key"].startswith("faulty")}
     assert paged == {"faulty-1", "faulty-3"}
     assert sum(job.ends(job.input).values()) == len(job.verdicts()) == len(RECORDS)

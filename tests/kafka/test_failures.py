@@ -58,7 +58,7 @@ def test_kill_during_replay(job, undisturbed):
 def test_a_frozen_worker_is_fenced_and_then_rejoins(job, undisturbed, step):
     job.feed(RECORDS[:HALF])
     frozen = job.start(Fault(step, 6, signal.SIGSTOP))
-    frozen.logged("fault")
+    frozen.freezes()
     successor = job.start()
     job.caught_up(successor)
     frozen.signal(signal.SIGCONT)
@@ -74,7 +74,7 @@ def test_the_group_fences_a_frozen_worker_whose_transaction_is_still_alive(job, 
     job.feed(RECORDS)
     fault = Fault("verdicts produced", 6, signal.SIGSTOP)
     frozen = job.start(fault, client={"transaction.timeout.ms": 600_000})
-    frozen.logged("fault")
+    frozen.freezes()
     successor = job.start()
     job.caught_up(successor)
     frozen.signal(signal.SIGCONT)
@@ -86,7 +86,7 @@ def test_the_group_fences_a_frozen_worker_whose_transaction_is_still_alive(job, 
 def test_the_broker_is_killed_in_mid_transaction_and_restarted(job, undisturbed):
     job.feed(RECORDS)
     worker = job.start(Fault("verdicts offsets sent", 15, signal.SIGSTOP))
-    worker.logged("fault")
+    worker.freezes()
     job.broker.kill()
     try:
         worker.signal(signal.SIGCONT)
@@ -129,7 +129,7 @@ def test_four_workers_join_one_after_another_and_leave_again(job, undisturbed):
     job.feed(shares[4])
     job.caught_up(*workers)
     for worker in workers:
-        assert re.search(r"^streamdepth_records_total [1-9]", worker.get("/metrics")[1], re.M)
+        worker.shows(r"^streamdepth_records_total [1-9]")
     for share in shares[5:]:
         job.feed(share)
         workers.pop(0).stop()

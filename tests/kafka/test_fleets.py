@@ -1,7 +1,6 @@
 """One key cannot harm another, every record is accounted for, and every incident closes."""
 
 import json
-import re
 from collections import Counter
 
 import numpy as np
@@ -156,9 +155,8 @@ def test_a_pivot_with_one_key_too_many_accounts_for_every_record(job):
     assert Counter(v["key"] for v in job.verdicts()) == {f"key-{key}": 9 for key in range(4)}
     assert Counter(letter["key"] for letter in job.dead_letters()) == {b"key-4": 10}
     assert "max_keys" in job.dead_letters()[0]["reason"]
-    metrics = worker.get("/metrics")[1]
-    assert re.search(r'unjudged_total{reason="late"} 1\.0', metrics)
-    assert "dead_letters_total 10.0" in metrics
+    worker.shows(r'unjudged_total{reason="late"} 1\.0')
+    worker.shows(r"dead_letters_total 10\.0")
 
 
 def test_a_sensor_whose_clock_is_ahead_does_not_hide_a_fault_in_another():

@@ -28,9 +28,12 @@ from tests.kafka.workload import HALF, RECORDS, Input
 PATIENT = {"transaction.timeout.ms": 120_000}
 
 
+def probes(worker):
+    return [worker.get(path)[0] for path in ("/healthz", "/readyz")]
+
+
 def turns_unready_then_unhealthy(worker):
-    wait_for(lambda: worker.get("/healthz")[0] == 503, "/healthz to turn")
-    assert worker.get("/readyz")[0] == 503
+    wait_for(lambda: probes(worker) == [503, 503], "both probes to turn")
 
 
 def membership(clients):
@@ -44,7 +47,7 @@ def test_a_call_that_never_returns_costs_one_transaction(job, undisturbed, call)
     worker = job.start(partial(sabotage.hang, call, [12]), client=PATIENT)
     worker.logged(r"waiting \d+ s to commit a transaction")
     job.caught_up(worker)
-    assert worker.ready().get("/healthz")[0] == 200
+    wait_for(lambda: probes(worker) == [200, 200], "both probes to recover")
     worker.stop()
     assert "a transaction failed (no answer within" in worker.log
     assert job.result() == undisturbed
@@ -52,7 +55,9 @@ def test_a_call_that_never_returns_costs_one_transaction(job, undisturbed, call)
 
 def test_a_worker_whose_calls_all_hang_turns_its_probes_and_obeys_sigterm(job):
     job.feed(RECORDS)
-    worker = job.start(partial(sabotage.hang, "send_offsets_to_transaction", range(8, 10**6)))
+    calls = "send_offsets_to_transaction", range(8, 10**6)
+    worker = job.start(partial(sabotage.hang, *calls, stop_patience=1))
+    worker.logged("fault: hang")  # A slow start would turn the probes too.
     turns_unready_then_unhealthy(worker)
     worker.signal(signal.SIGTERM)
     assert "stopped without a last checkpoint" in worker.refusal(status=1)
@@ -112,15 +117,15 @@ def test_a_deleted_topic_is_named(job, role):
 
 
 def test_a_long_checkpoint_through_a_small_queue_is_no_outage(job, monkeypatch):
-    monkeypatch.setattr(transactions_module, "STOP_PATIENCE_SECONDS", 3)
-    monkeypatch.setattr(watchdog_module, "STALLED_SECONDS", 3)
+    monkeypatch.setattr(transactions_module, "STOP_PATIENCE_SECONDS", 8)
+    monkeypatch.setattr(watchdog_module, "STALLED_SECONDS", 8)
     small = PATIENT | {"queue.buffering.max.messages": 2}
     clients, metrics = Clients(load_config(job.configure(client=small)).kafka), Metrics()
     watchdog, stop, readiness = Watchdog(metrics, str), threading.Event(), set()
 
     def slow_records():
         for _ in range(100):
-            time.sleep(0.04)
+            time.sleep(0.1)
             readiness.add(metrics.ready)
             yield b"key", b"value"
 

@@ -168,6 +168,7 @@ def test_offsets_moved_back_to_after_the_checkpoint_repeat_the_same_verdicts(
 
 
 def test_deleted_offsets_are_refused(half_done):
+    half_done.left_empty()
     half_done.broker.admin.delete_consumer_groups([half_done.group])[half_done.group].result()
     assert "has no committed offset" in half_done.start().refusal()
 

@@ -12,6 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from streamdepth import DepthDetector, DepthMonitor
 from tests.kafka.broker import wait_for
+from tests.kafka.job import NO_FAILOVER
 from tests.kafka.workload import (
     DETECTOR,
     HALF,
@@ -161,7 +162,7 @@ def test_a_model_larger_than_a_record_moves_in_chunks(job):
 
 def test_metrics_count_what_was_committed(job, undisturbed_job):
     job.feed(RECORDS)
-    worker = job.start().ready()
+    worker = job.start(client=NO_FAILOVER).ready()
     job.caught_up(worker)
     wait_for(lambda: samples(worker)["records_total"] == len(RECORDS), "the counters")
     wait_for(lambda: samples(worker)["lag"] == 0, "the gauges")
@@ -189,7 +190,7 @@ def test_an_idle_partition_is_checkpointed_after_a_time(job):
 
 def test_sigterm_checkpoints_and_leaves_the_group(job, undisturbed):
     job.feed(RECORDS[:HALF])
-    config = job.configure(checkpoint_records=10**6, client={"session.timeout.ms": 120_000})
+    config = job.configure(checkpoint_records=10**6, client=NO_FAILOVER)
     command = [sys.executable, "-m", "streamdepth", "consume", "--config", config]
     with subprocess.Popen(command) as process:
         try:
@@ -200,5 +201,6 @@ def test_sigterm_checkpoints_and_leaves_the_group(job, undisturbed):
             process.kill()
     assert job.members() == []
     job.feed(RECORDS[HALF:])
-    assert re.findall(r"replaying offsets (.*)", job.run().log) == ["500 to 500"] * PARTITIONS
+    log = job.run(client=NO_FAILOVER).log
+    assert re.findall(r"replaying offsets (.*)", log) == ["500 to 500"] * PARTITIONS
     assert job.result() == undisturbed

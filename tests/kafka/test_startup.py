@@ -8,7 +8,7 @@ from streamdepth import cli
 from streamdepth.config.kafka import KafkaOptions
 from streamdepth.kafka import clients
 from streamdepth.kafka.errors import BrokerError
-from tests.kafka.broker import PASSWORD, USERNAME, free_ports, wait_for
+from tests.kafka.broker import PASSWORD, USERNAME, free_ports
 from tests.kafka.workload import PARTITIONS, RECORDS
 
 
@@ -54,6 +54,7 @@ def test_a_sasl_login_over_tls_with_the_documented_rights(job, undisturbed):
     assert PASSWORD not in worker.log
 
 
+@pytest.mark.usefixtures("patient_annotate")
 def test_annotate_needs_rights_on_its_topic_alone(job, capsys, monkeypatch):
     topic, own = f"{job.group}-annotations", login(job, PASSWORD)
     monkeypatch.setenv(*own.pop("environment").popitem())
@@ -72,7 +73,7 @@ def test_annotate_needs_rights_on_its_topic_alone(job, capsys, monkeypatch):
     assert cli.main(command) == 2
     assert f"topic {topic!r}: this login may not use it" in capsys.readouterr().err
     job.broker.allow(("topic", topic, right) for right in ("read", "write", "describe_configs"))
-    wait_for(lambda: cli.main(command) == 0, "the rights to hold")
+    assert cli.main(command) == 0
     assert "is applied" in capsys.readouterr().out
 
 
@@ -109,7 +110,12 @@ def test_an_unreachable_broker(monkeypatch):
 
 
 def test_a_listener_that_wants_tls_does_not_speak_it_or_is_not_trusted(broker, monkeypatch):
-    monkeypatch.setattr(clients, "CONNECT_SECONDS", 2)
+    # A broker's first handshake is slow, so it is made here, with time to spare.
+    monkeypatch.setattr(clients, "CONNECT_SECONDS", 120)
+    trusting = {"security_protocol": "SASL_SSL", "ssl_ca_location": str(broker.certificate)}
+    user = {"sasl_mechanism": "PLAIN", "sasl_username": USERNAME, "sasl_password": PASSWORD}
+    connect(broker.login_servers, **trusting, **user)
+    monkeypatch.setattr(clients, "CONNECT_SECONDS", 5)
     with pytest.raises(BrokerError, match=r"security\.protocol"):
         connect(broker.login_servers)
     with pytest.raises(BrokerError, match="SSL"):

@@ -69,7 +69,7 @@ class Trial:
         if in_restore:
             restoring = self._add_worker(Fault("restore", 1, signal.SIGSTOP))
             self.workers.pop(0).kill()
-            restoring.logged("fault: restore")
+            restoring.freezes()
         number, since = self._holder(role, partition), time.monotonic()
         if roll:
             self.cluster.nodes[number].process.terminate()

@@ -48,6 +48,11 @@ class Hosts(Alerting):
             *flags,
         )
 
+    def link(self):
+        """That of the only alert. It is empty while a scrape fails."""
+        (alert,) = json.loads(get(self.alertmanager, "/api/v2/alerts")[1])
+        return alert["annotations"].get("link")
+
     def _prometheus_settings(self):
         settings = super()._prometheus_settings()
         job = {"job_name": "node", "static_configs": [{"targets": [self.host]}]}
@@ -100,10 +105,9 @@ def test_a_fault_reaches_a_webhook_as_firing_then_resolved_across_a_kill(tmp_pat
             watch.until(lambda: chain.query("partition:streamdepth_watched"))
             pump.level = 6
             watch.until(chain.pages)
-            (alert,) = json.loads(get(chain.alertmanager, "/api/v2/alerts")[1])
             key, number = chain.host.replace(":", "%3A"), watch.events()[0]["episode"]
             link = f"http://127.0.0.1:{port}/#key={key}&incident={number}"
-            assert alert["annotations"]["link"] == link
+            assert watch.until(chain.link) == link
             check_the_dashboard(chain)
             rules = (DOCKER / "prometheus/rules.yml").read_text()
             published = re.findall(r"# TYPE (\w+)", get(port, "/metrics")[1])

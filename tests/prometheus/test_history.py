@@ -18,7 +18,7 @@ from streamdepth.prometheus.series import read_matrix
 from tests.kafka.broker import free_ports
 from tests.prometheus.servers import Prometheus, failure, gateway
 
-END = (int(time.time()) // 60 - 30) * 60
+END = (int(time.time()) // 180 - 10) * 180  # on the grid of every step that is tried
 TIMES = np.arange(END - 59 * 60, END + 1, 60)
 RAMP = np.arange(60.0)
 SCRAPES = np.r_[TIMES[0] : TIMES[20] : 15, TIMES[30] : END + 1 : 15] - 4
@@ -50,7 +50,9 @@ def server(tmp_path_factory):
 
 
 def history(url, queries, chosen=None, **options):
-    table = {"url": url, "history": "3h", "queries": queries, **options}
+    """It ends half an hour after the readings, however late the test runs."""
+    delay = f"{time.time() - END - 1800 + 1:.0f}s"
+    table = {"url": url, "history": "3h", "delay": delay, "queries": queries, **options}
     return History(Config.checked({"prometheus": table, "input": chosen or {}}, "test"))
 
 

@@ -1,7 +1,6 @@
 """TLS and logins work, and no output shows a secret."""
 
 import subprocess
-import time
 
 import pytest
 
@@ -9,11 +8,11 @@ from streamdepth.cli import main
 from streamdepth.errors import ConfigError
 from tests.kafka.alerting import program
 from tests.prometheus.servers import Prometheus, failure, gateway
-from tests.prometheus.test_history import history, readings
+from tests.prometheus.test_history import END, history, readings
 
 PASSWORD, ESCAPED = "s3cret/@pw", "s3cret%2F%40pw"
 HASHED = "$2b$04$c2tKFhVspvkPKuTHevN2/uJ/9KoIReWie/DBgj3Kh4BRtMzGW.A5."
-SERIES = {'x{instance="a"}': ([int(time.time()) - 600], [1])}
+SERIES = {'x{instance="a"}': ([END], [1])}
 QUERIES = {"x": "x"}
 
 

@@ -67,7 +67,7 @@ def test_through_kills_each_incident_is_told_once_and_none_that_was_history(serv
         assert watch.metric("open_incidents") == {"open": 1}
     with watch.running(at_row(1700, server.url)):
         watch.until(lambda: watch.metric("open_incidents") == {"later": 1})
-        assert watch.metric("brief_incidents") == {"missed": 1}
+        assert watch.until(lambda: watch.metric("brief_incidents")) == {"missed": 1}
         assert watch.metric("unjudged_total", "reason")["warming"] > 0
     with watch.running(at_row(1990, server.url)):
         watch.until(watch.is_ready)
@@ -96,8 +96,8 @@ def test_it_outlasts_an_outage_and_a_login_that_lapses(server, tmp_path):
     later = threading.Event()
 
     def interfere(headers, form, forward):
-        if trouble:
-            return trouble[0]
+        for answer in trouble.copy():
+            return answer
         status, answer = forward()
         if form["query"] == "time()" and later.is_set():
             answer["data"]["result"][1] = str(float(answer["data"]["result"][1]) + 100 * 60)
@@ -183,7 +183,13 @@ def test_it_goes_on_from_the_state_that_score_left(server, tmp_path):
     watch = Watch(tmp_path)
     flags = watch.command(at_row(1100, server.url, 'load{instance="open"}'))[4:8]
     assert main(["score", *flags, "--output", str(tmp_path / "verdicts.jsonl")]) == 0
+    scored = streamdepth.load(watch.state)["open"].latest_time.timestamp()
     with watch.running(at_row(1200, server.url, 'load{instance="open"}')):
         watch.until(watch.is_ready)
-        assert 100 <= watch.metric("records_total")[None] <= 102
+
+        def has_read_each_later_row_once():  # Both ends move on by a row each minute.
+            last = watch.metric("last_record_timestamp_seconds")[None]
+            return watch.metric("records_total")[None] == (last - scored) / 60 > 90
+
+        watch.until(has_read_each_later_row_once)
     assert watch.story() == [("open", "opened")]

@@ -21,6 +21,7 @@ from tests.report.pages import (
     read,
     readings,
     report_on,
+    settle,
     timed,
 )
 
@@ -75,6 +76,7 @@ def test_the_table_is_near_the_top_sorts_and_leads_to_every_machine(fleet, show)
         assert tab.locator("#subject h3 bdi").last.inner_text() == pump
     for pump in ("pump-7", "pump-10"):
         tab.select_option("#key", label=pump)
+        settle(tab)
         click(tab, "#whole")
         place, reading, *_ = read(tab, "End")
         assert place.startswith(str(frames[pump].time.iloc[-1]))

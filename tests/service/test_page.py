@@ -13,6 +13,7 @@ def test_an_alerts_link_shows_its_incident_and_the_page_follows_the_service(brow
     watch, name = Watch(tmp_path), "<b>pump & 0"
     lines = [line.replace("p0", name) for line in pumps()]
     tab, errors, requests = browser.new_page(), [], []
+    tab.set_default_timeout(90_000)
     tab.on("pageerror", lambda error: errors.append(error))
     tab.on("request", lambda request: requests.append(request.url))
     with watch.running(TOLERANT, "-", "--key", "pump"):

@@ -40,7 +40,7 @@ def test_a_killed_pipe_keeps_its_model_and_gives_the_incidents_of_the_file(tmp_p
         watch.until(lambda: watch.metric("open_incidents") == {"p0": 1})
         send(watch, [HEADER, *lines[500:]])
         watch.until(lambda: watch.metric("records_total") == {None: 2000})
-        assert watch.metric("unjudged_total", "reason")["already_seen"] >= 1000
+        watch.until(lambda: watch.metric("unjudged_total", "reason").get("already_seen", 0) >= 1000)
         watch.stop()
     whole, expected = tmp_path / "whole.csv", tmp_path / "expected.jsonl"
     whole.write_text("".join([HEADER, *lines]))

@@ -46,13 +46,18 @@ class Notice:
     def deliver(self) -> list[IncidentEvent]:
         monitor, events = self.monitor, []
         is_silent = any(event.kind == "silent" for event in monitor.open_incidents)
-        if self.now and self.silent_since and not is_silent:
+        if self.now and self.silent_since and not is_silent and _opens_silent(monitor):
             events.append(monitor.open_silent(self.now, self.silent_since))
         if self.now and self.close_silent and is_silent:
             events.append(monitor.close_silent(self.now, self.close_silent))
         if self.close_others:
             events += monitor.close_incidents(self.now, self.close_others)
         return [replace(event, key=self.key) for event in events]
+
+
+def _opens_silent(monitor: TimedMonitor) -> bool:
+    kinds = monitor.settings["series"].kinds
+    return kinds is None or "silent" in kinds
 
 
 class WaitingEvents(Stage):

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamdepth.monitor.stage import Stage, State
 
-# "away" is overdue with an excuse, "silent" has an incident, and "gone" is no longer waited for.
+# "away" is overdue with an excuse, "silent" has none, and "gone" is no longer waited for.
 Presence = Literal["present", "away", "silent", "gone"]
 
 DAY = 86_400.0
@@ -95,7 +95,7 @@ class Attendance(Stage):
 
     @property
     def silent(self) -> bool:
-        """Whether the monitor has a `silent` incident open."""
+        """Whether the monitor has a `silent` incident open, or would if its `kinds` allowed."""
         return self.presence == "silent"
 
     @silent.setter

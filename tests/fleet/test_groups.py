@@ -6,7 +6,7 @@ import pytest
 
 import streamdepth
 from streamdepth import DepthMonitor, KeyedMonitor, SeriesMonitor, StreamDepthError, snapshot
-from tests.fleet.arrivals import at, in_turn, observe
+from tests.fleet.arrivals import at, in_turn, observe, silences
 
 KEYS = ("fan-1", "fan-big", "pump")
 
@@ -45,3 +45,13 @@ def test_another_change_starts_only_that_group_afresh(fleet):
 def test_bad_groups(bad):
     with pytest.raises(StreamDepthError, match="groups: found"):
         KeyedMonitor(SeriesMonitor(), groups=bad)
+
+
+@pytest.mark.parametrize("kinds", [["deviation", "stuck", "missing"], []])
+def test_a_group_that_leaves_out_silent_is_not_missed_and_takes_no_number(kinds):
+    fleet = KeyedMonitor(SeriesMonitor(), groups={"fan-*": SeriesMonitor(kinds=kinds)})
+    keys = (*KEYS, *"abcdef")
+    rows = in_turn(keys, 90, lambda key, step: key in ("fan-1", "pump") and 30 <= step < 70)
+    found = [(event.key, event.event) for event in silences(rows, fleet)]
+    assert found == [("pump", "opened"), ("pump", "closed")]
+    assert fleet["fan-1"].last_episode == 0

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import islice, product
 
 import numpy as np
@@ -16,7 +16,7 @@ from streamdepth.options import Table
 _MOST_NAMES = 20_000  # JSON records can bring new names for ever.
 _ROWS_TO_CALL_RISING = 50
 _NOTES_SHOWN = 10
-_NAMING_FEATURES = ("tolerance", "sides", "detrend", "counters", "angles")
+_NAMING_FEATURES = ("tolerance", "sides", "detrend", "counters", "angles", "context")
 _DRESSED_NUMBER = re.compile(r"[-+($€£<>]{0,2} ?\d[\d.,]* ?[^\d]{0,8}")
 _COMMON_SENTINELS = (-200.0, -999.0, -999.9, -999.25, -9999.0, -99999.0, -32768.0)
 
@@ -24,8 +24,8 @@ _COMMON_SENTINELS = (-200.0, -999.0, -999.9, -999.25, -9999.0, -99999.0, -32768.
 class ColumnUsage:
     """Watches the batches go by. Nothing here changes a verdict."""
 
-    def __init__(self) -> None:
-        self.taken: dict[str, None] = {}
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self.taken = dict.fromkeys(taken)
         self._left: dict[str, str] = {}
         self._texts: dict[str, tuple[str, str]] = {}  # name -> place, first text
         self._rising: dict[str, tuple[float, int]] = {}  # name -> last value, values seen
@@ -123,6 +123,11 @@ class ColumnUsage:
             if name not in known
             and loosely(name) not in (chosen if option == "features" else set_apart)
         ]
+        return messages + self.unmatched_features(settings)
+
+    def unmatched_features(self, settings: Mapping[str, Table]) -> list[str]:
+        """A message for each name in the model's options that is no feature."""
+        messages, columns = [], [*self.taken, *self.left]
         for (table, stated), option in product(settings.items(), _NAMING_FEATURES):
             names = getattr(stated, option, None)
             for name in () if names is None or names == "auto" else names:

@@ -13,6 +13,7 @@ from streamdepth.errors import ConfigError
 from streamdepth.fleet.groups import conform
 from streamdepth.fleet.keyed import KeyedMonitor, Monitor
 from streamdepth.incidents.annotations import key_matches
+from streamdepth.input.names import quoted
 from streamdepth.options import DEFAULT_RATE, DetectorOptions, MonitorOptions, Table
 from streamdepth.series.monitor import SeriesMonitor
 from streamdepth.series.options import ADJUSTABLE, SeriesOptions
@@ -87,6 +88,11 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
         """The model's options, by the name of their table."""
         names = ("series",) if self.is_series else ("detector", "monitor")
         return {name: getattr(self, name) for name in names}
+
+    @property
+    def group_tables(self) -> dict[str, Table]:
+        """The options that each group states itself, by the name of its table."""
+        return {f"groups.{quoted(name)}": SeriesOptions(**own) for name, own in self.groups}
 
     def input_options(self) -> InputOptions:
         """How records become features."""

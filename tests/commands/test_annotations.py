@@ -163,6 +163,14 @@ def test_run_with_no_flow_is_an_incident_with_the_context_that_the_summary_sugge
     assert hint not in done.said
 
 
+def test_a_misspelt_name_in_context_or_in_a_group_is_pointed_out(run):
+    options = 'context = ["flwo", "b*"]\n[groups."*"]\ntolerance = {baar = 1, flow = 1}'
+    said = run(series(9), "--key", "pump", series=options).said
+    assert 'series.context: "flwo" matches no column; did you mean "flow"?' in said
+    assert 'groups."*".tolerance: "baar" matches no column; did you mean "bar"?' in said
+    assert said.count("matches no column") == 2
+
+
 @pytest.mark.parametrize("flags", [(), ("--key", "pump")])
 def test_annotations_without_effect_are_reported(run, tmp_path, flags):
     run(series(600), "--state", tmp_path / "state", *flags)

@@ -146,6 +146,14 @@ def test_annotations_are_read_again_and_groups_apply(server, tmp_path):
     assert [event.get("reason") for event in watch.events()] == [None, "annotated"]
 
 
+def test_a_name_in_the_options_that_is_no_feature_is_pointed_out(server, tmp_path):
+    watch, groups = Watch(tmp_path), {"o*": {"context": ["xx"]}}
+    with watch.running(at_row(100, server.url, groups=groups)):
+        watch.until(watch.is_ready)
+        assert 'groups."o*".context: "xx" matches no column' in watch.log()
+        assert "tolerance" not in watch.log()
+
+
 def test_what_cannot_work_is_refused_at_the_start(server, tmp_path):
     watch, second = Watch(tmp_path), Watch(tmp_path)
 

@@ -40,6 +40,8 @@ def tell_summary(
         lines.insert(0, f"Read with {'decimal commas, ' * (source.decimal == ',')}{source.read_as}")
     notes = [*notes, *_context_hint(source, summary.rows), *summary.doubts(model)]
     notes += _news(choice, set(summary.columns.taken))
+    if summary.columns.taken:
+        notes += summary.columns.unmatched_features(choice.settings.group_tables)
     if not choice.continues:  # A snapshot's findings count the rows of earlier runs too.
         notes += disorder(model, summary.rows)
     summary.notes = [*source.notes(), *scoring.warnings, *notes]

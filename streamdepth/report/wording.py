@@ -44,7 +44,10 @@ def distinct_labels(names: Iterable[Hashable], limit: int) -> dict[Hashable, str
 
 
 def sentence(text: str) -> str:
-    return label(f"{text[:1].upper()}{text[1:]}".rstrip(".") + ".", 600)
+    """The name of an option or a file at its start keeps its spelling."""
+    is_name = "." in text.partition(" ")[0].rstrip(".")
+    text = text if is_name else f"{text[:1].upper()}{text[1:]}"
+    return label(text if text.endswith("?") else f"{text.rstrip('.')}.", 600)
 
 
 def percent(share: float) -> str:

@@ -1,5 +1,6 @@
 """The live page, on a fleet that goes on while a browser watches it."""
 
+import html
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -166,3 +167,12 @@ def test_a_large_fleet_of_any_model_gets_a_short_page_that_finds_any_key(monitor
     service.feed(2, [f"pod-{number}" for number in range(300)])
     assert service.page("bare=1").count("<tr>") == 1 + 200
     assert re.findall(r'href="#key=([^"]*)', service.page("bare=1&find=D-299")) == ["pod-299"]
+
+
+def test_a_note_that_asks_or_begins_with_an_option_is_left_as_it_is():
+    notes = ['series.sides: did you mean "flow"?', "waiting for Prometheus"]
+    shown = re.search(r'id="notes">(.*?)</ul>', live_page("plant", "", Service().ask, notes))[1]
+    assert re.findall("<li>(.*?)</li>", html.unescape(shown)) == [
+        notes[0],
+        "Waiting for Prometheus.",
+    ]

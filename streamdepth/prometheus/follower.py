@@ -55,6 +55,7 @@ class Follower:
         self._keys_kept_out: set[Key] = set()  # retired, or past the limit on keys
         self._checked = self._names_checked = False
         keeper.may_page = progress.is_warm
+        keeper.choice.seen = None  # No row is noted there, so `score` must go by the models' times.
         keeper.before_saving = lambda: keeper.progress.update(progress.stored(self._fleet))
         Gauge("streamdepth_step_seconds", "Time between rows", registry=self._metrics.registry).set(
             self._step_seconds
@@ -79,8 +80,9 @@ class Follower:
         if not self._keeper.choice.reads_time:
             return
         times = [last.timestamp() for key in fleet if (last := fleet[key].latest_time)]
-        if progress.next_step is None and times:
-            progress.next_step = int(max(times) // self._step_seconds) + 1
+        if times:
+            after_models = int(max(times) // self._step_seconds) + 1
+            progress.next_step = max(progress.next_step or after_models, after_models)
         # The features of a query that was removed would otherwise page as missing.
         if (dropped := progress.naming.drop_all_but(self._options.queries)) and times:
             fleet.annotate(None, "replaced", max(times) + self._step_seconds, features=dropped)

@@ -73,7 +73,8 @@ class ModelChoice:
         )
         self._annotating = Annotating(self.model)
         self.seen = None if state is None else SeenRows(kept.get("seen"))
-        if self.seen and "extras" not in kept and self.continues and self.monitor.follows_time:
+        has_record = kept.keys() >= {"seen", "extras"}
+        if self.seen and not has_record and self.continues and self.monitor.follows_time:
             for key, monitor in monitors_of(self.model).items():
                 self.seen.assume_all_until(key, monitor.latest_time)
         self.extras: dict[str, Any] = kept.get("extras", {})

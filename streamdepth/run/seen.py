@@ -49,7 +49,7 @@ class SeenRows:
         self._rows = self._rows_known = 0
 
     def assume_all_until(self, key: Hashable, latest: datetime | None) -> None:
-        """For a snapshot that has no record of its rows, as those of 0.1.0 and of `save` lack."""
+        """For a snapshot with no record of its rows: of 0.1.0, `save` or a watch of Prometheus."""
         if latest is not None:
             time = latest.replace(tzinfo=latest.tzinfo or UTC).timestamp()
             self._times[key] = self._earlier[key] = _Times(np.array([[0, time]]), time, 1, None)

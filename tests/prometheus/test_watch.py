@@ -201,3 +201,25 @@ def test_it_goes_on_from_the_state_that_score_left(server, tmp_path):
 
         watch.until(has_read_each_later_row_once)
     assert watch.story() == [("open", "opened")]
+
+
+def test_score_and_watch_take_turns_with_one_state_and_learn_no_row_twice(server, tmp_path, capfd):
+    watch, query = Watch(tmp_path), 'load{instance="over"}'
+
+    def rows_until_newest():
+        return (
+            round(streamdepth.load(watch.state)["over"].latest_time.timestamp() - FIRST) // 60 + 1
+        )
+
+    with watch.running(at_row(1000, server.url, query)):
+        watch.until(watch.is_ready)
+        watch.stop()
+    watched, flags = rows_until_newest(), watch.command(at_row(1100, server.url, query))[4:8]
+    assert main(["score", *flags, "--output", str(tmp_path / "verdicts.jsonl")]) == 0
+    assert f"{watched:,} skipped as already seen" in capfd.readouterr().err
+    scored = rows_until_newest()
+    with watch.running(at_row(1200, server.url, query)):
+        watch.until(watch.is_ready)
+        assert watch.metric("records_total")[None] < 150
+        watch.stop()
+    assert watched < scored < rows_until_newest()

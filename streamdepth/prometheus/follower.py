@@ -19,7 +19,6 @@ from streamdepth.prometheus.naming import Key
 from streamdepth.prometheus.progress import Progress
 from streamdepth.prometheus.reader import Reader
 from streamdepth.prometheus.stretch import Stretch
-from streamdepth.run.column_usage import ColumnUsage
 from streamdepth.service.keeper import Keeper
 from streamdepth.service.remarks import Remarks
 from streamdepth.wording import counted, listed
@@ -53,7 +52,7 @@ class Follower:
         self._reader = Reader(options, chosen, self._client, progress.naming)
         self._remarks = Remarks(self._metrics.notes)
         self._keys_kept_out: set[Key] = set()  # retired, or past the limit on keys
-        self._checked = self._names_checked = False
+        self._checked = False
         keeper.may_page = progress.is_warm
         keeper.choice.seen = None  # No row is noted there, so `score` must go by the models' times.
         keeper.before_saving = lambda: keeper.progress.update(progress.stored(self._fleet))
@@ -121,15 +120,7 @@ class Follower:
         if not progress.is_warm:
             self._begin_to_page()
         keeper.show(0, progress.last_record)
-        self._check_names()
-
-    def _check_names(self) -> None:
-        """Say, once, which names in the model's options are no features."""
-        if not self._names_checked and (features := self._fleet.features):
-            self._names_checked = True
-            tables = self._fleet.settings | self._keeper.choice.settings.group_tables
-            for sentence in ColumnUsage(map(str, features)).unmatched_features(tables):
-                self._remarks.say(sentence)
+        keeper.check_names(self._remarks)
 
     def _take(self, stretch: Stretch) -> None:
         progress = self._progress

@@ -11,9 +11,11 @@ from streamdepth.fleet.keyed import KeyedMonitor
 from streamdepth.incidents.events import IncidentEvent
 from streamdepth.results import Verdicts
 from streamdepth.run.choosing import ModelChoice
+from streamdepth.run.column_usage import ColumnUsage
 from streamdepth.service.annotation_file import AnnotationFile
 from streamdepth.service.incident_file import IncidentFile
 from streamdepth.service.metrics import Metrics
+from streamdepth.service.remarks import Remarks
 from streamdepth.service.unjudged import unjudged_rows
 from streamdepth.wording import shown
 
@@ -51,7 +53,7 @@ class Keeper:
         self.has_learned = bool(choice.learned)
         self._events: list[IncidentEvent] = []
         self._records: list[Record] = []
-        self._unsaved = self._urgent = False
+        self._unsaved = self._urgent = self._names_checked = False
         self._saved_at, self._seconds_to_save = time.monotonic(), 0.0
         self.fleet = _as_fleet(choice)
         if incidents and self._kept["addition"]:
@@ -84,6 +86,14 @@ class Keeper:
         if self._annotations and self._annotations.apply_if_changed(self.choice):
             self._unsaved = self._urgent = True
         self.announce(self.fleet.take_events())
+
+    def check_names(self, remarks: Remarks) -> None:
+        """Say, once, which names in the model's options are no features."""
+        if not self._names_checked and (features := self.fleet.features):
+            self._names_checked = True
+            tables = self.fleet.settings | self.choice.settings.group_tables
+            for sentence in ColumnUsage(map(str, features)).unmatched_features(tables):
+                remarks.say(sentence)
 
     def show(self, lag: int, last_record: float | None) -> None:
         if self.may_page:

@@ -76,3 +76,12 @@ def test_a_pipe_without_readings_is_refused_and_leaves_no_state(tmp_path):
     done = watch.run_to_end({}, "-", piped="name,colour\n" + "a,red\n" * 50)
     assert done.returncode == 2, done.stderr
     assert not watch.state.exists()
+
+
+def test_a_name_in_the_options_that_is_no_feature_is_pointed_out_once(tmp_path):
+    tables = {"series": {"sides": {"bar": "rise", "baar": "rise"}}}
+    done = Watch(tmp_path).run_to_end(
+        tables, "-", "--key", "pump", piped="".join([HEADER, *pumps()])
+    )
+    assert done.stderr.count("matches no column") == 1
+    assert 'series.sides: "baar" matches no column; did you mean "bar"?' in done.stderr

@@ -94,6 +94,8 @@ class PipeFollower:
         self._unreadable.add(rows, self._rows)
         keeper.announce(verdicts.events, self._placer.records(self._rows, rows, verdicts))
         self._rows, self._last_arrival = self._rows + len(verdicts), time.time()
+        if (verdicts.status == "ok").any():  # By the end of a warm-up, every feature has come.
+            keeper.check_names(self._remarks)
         keeper.attend()
         if self._rows >= _ROWS_TO_GIVE_UP and not keeper.has_learned:
             self._require_readings()

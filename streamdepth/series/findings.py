@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import compress
 
 from streamdepth.series.model import SeriesModel
 from streamdepth.series.tuning import DAY, WEEK
@@ -22,6 +23,8 @@ class Findings:
     gaps, repeats, steps_back, stray_times, unreadable_times
         How often the clock skipped ahead, stood still, was set back, was out of line for a single
         row, or could not be read.
+    counters
+        The features that were found to only add up, and are judged by their rate.
     """
 
     step: timedelta | None
@@ -31,6 +34,7 @@ class Findings:
     steps_back: int
     stray_times: int
     unreadable_times: int
+    counters: tuple[Hashable, ...] = ()
 
     def describe(self) -> list[str]:
         """The same in sentences."""
@@ -40,6 +44,8 @@ class Findings:
             lines.append(f"{self._cycle(period.total_seconds())} in {listed(names)}")
         if not self.cycles:
             lines.append("No cycle found")
+        if self.counters:
+            lines.append(f"A running total, judged by its rate, in {listed(self.counters)}")
         oddities = (
             (self.gaps, "The clock has {}", "gap"),
             (self.repeats, "The clock has {}", "repeated time"),
@@ -67,4 +73,6 @@ def findings_of(model: SeriesModel) -> Findings:
     counts = (
         int(clock[name]) for name in ("gaps", "repeats", "steps_back", "strays", "unreadable")
     )
-    return Findings(step, found, *counts)
+    climbing = model.features["sensor"]["climb"]["found"]
+    counters = tuple(compress(model.names, climbing))
+    return Findings(step, found, *counts, counters=counters)

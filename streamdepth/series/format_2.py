@@ -61,6 +61,7 @@ def _copy(new: Any, old: Any, names: tuple[str, ...]) -> None:
 def _take_shared(new: Any, old: Any) -> None:
     _copy(new, old, format_2_fields.KEPT["shared"])
     _copy(new["clock"], old["clock"], format_2_fields.KEPT["clock"])
+    new["clock"]["long_step"] = old["clock"]["step"]
     _copy(new, old["phase"], ("binned", "bin_rows"))
     new["phase"]["offset"] = old["phase"]["offset"]
     new["incidents"]["episodes"] = old["incidents"]["episodes"]
@@ -69,6 +70,7 @@ def _take_shared(new: Any, old: Any) -> None:
 def _take_sensor(new: Any, feature: Any, rows: int) -> None:
     old = feature["sensor"]
     _copy(new, old, format_2_fields.KEPT["sensor"])
+    new["climb"]["possible"] = False  # Nobody knows whether it has ever fallen.
     new["flat_share"], new["odd_time"] = old["repeat_share"], old["odd_since"]
     new["odd_row"] = rows - max(old["blanks"], old["repeats"])
     new["heading"] = old["origin"] + feature["levels"]["raw_level"]

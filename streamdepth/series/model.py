@@ -38,7 +38,7 @@ class SeriesModel(Stage):
         self.features, self.memories = np.zeros(0, FEATURE), np.zeros(0, MEMORY)
         self.directions = np.zeros((0, 0, LANES), np.float32)  # by sensor, other sensor and view
         shared, clock = self.shared, self.shared["clock"]
-        clock["step"] = clock["pace"] = shared["bin_rows"] = 1
+        clock["step"] = clock["long_step"] = clock["pace"] = shared["bin_rows"] = 1
         clock["pending"] = clock["utc_offset"] = np.nan
         shared["calendar"] = -np.inf, np.inf, np.nan
         shared["depth"]["joint_edges"][:, CENTRE + 1 :] = np.inf
@@ -142,6 +142,9 @@ class SeriesModel(Stage):
         sensor["counter"] = is_named(name, options.counters)
         sensor["angle"] = is_named(name, options.angles)
         sensor["context"] = is_named(name, options.context)
+        sensor["climb"]["possible"] = not (
+            sensor["counter"] or sensor["angle"] or sensor["context"]
+        )
         tolerance, side = (options.tolerance or {}).get(name, 0.0), (options.sides or {}).get(name)
         sensor["harmless_rise"] = math.inf if side == "fall" else tolerance
         sensor["harmless_fall"] = math.inf if side == "rise" else tolerance
@@ -172,7 +175,15 @@ class SeriesModel(Stage):
             clock[count] = 0
         clock["restarted"] = True
 
-    def search_if_due(self) -> None:
+    def attend(self) -> None:
+        """What the kernels leave to Python: finding periods, and beginning a counter anew."""
+        sensors = self.features["sensor"]
+        for index in np.flatnonzero(sensors["climb"]["found"] & ~sensors["counter"]).tolist():
+            annotated = self.features["annotated"][index]
+            self.begin(index)
+            self.features["annotated"][index], sensors["counter"][index] = annotated, True
+            sensors["climb"]["possible"][index], sensors["climb"]["found"][index] = False, True
+            self.refresh()
         if self.shared["binned"][0] == HISTORY_BINS * self.shared["bin_rows"][0]:
             periods.search(self.shared, self.features, self.memories["history"])
 

@@ -71,7 +71,7 @@ class SeriesPipeline(Stage):
         for _, rows, times in self._runs(names, values, clock, utc_offsets, None):
             scratch = np.empty(len(rows), DECISION), np.empty((*rows.shape, 4))
             for _ in self._steps(rows, times, *scratch, HEALTHY):
-                self.model.search_if_due()
+                self.model.attend()
         self._forget_incidents()
 
     def observe_row(self, names: Names, values: Array, local: float, utc_offset: float) -> Verdict:
@@ -171,7 +171,7 @@ class SeriesPipeline(Stage):
         if out.explain:
             self._explain(rows, explained, out, first)
         if attention:
-            self.model.search_if_due()
+            self.model.attend()
             for event in self.incidents.update():
                 out.add_event(first + len(rows) - 1, event)
 

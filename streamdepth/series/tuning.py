@@ -30,6 +30,7 @@ SIMILAR_CAP = 2.0  # variances that one sensor can count for, so that a faulty o
 OWN_WEIGHT = 0.1  # of a sensor in its own search: enough to choose between modes
 ALIKE = 0.06  # variances by which the other sensors differ where similar rows count for half
 CYCLE_CORRELATION = (0.3, 0.55)  # of new turns with a profile: to keep it in use, and to begin
+OWN_CYCLE_CORRELATION = (0.7, 0.85)  # for a machine's own, whose phase may slip and then misleads
 OWN_PERIOD_CORRELATION = 0.4  # the least autocorrelation at a period, and rise from the dip before
 SUMMER_TIME_ERROR = 0.4  # the cycles move by an hour if that cuts their squared error to this
 

@@ -62,19 +62,20 @@ def look(running: Any, forecast: Any, value: float, cycle: float, unlike: float,
 
 
 @kernel(_nrt=False, forceinline=True)
-def _bounds(forecast: Any, sensor: Any) -> tuple[float, float]:
-    """Far beyond the window's range, or until there is one, that of the first values."""
+def _bounds(forecast: Any, sensor: Any, cycle: float) -> tuple[float, float]:
+    """Far beyond the window's range and where the cycles lead, or at first the first values'."""
     if not forecast.stretches:
         reach = 30 * (sensor.first[len(sensor.first) - 2] - sensor.first[1])
         return -reach, reach
     reach = 2 * (forecast.high - forecast.low + forecast.floor)
-    return forecast.low - reach, forecast.high + reach
+    low = min(forecast.low, forecast.plain_low + cycle)
+    return low - reach, max(forecast.high, forecast.plain_high + cycle) + reach
 
 
 @kernel(_nrt=False)
 def bounded(running: Any, forecast: Any, sensor: Any, value: float) -> float:
     """As much of a value as may be followed, so that a wild one does no lasting harm."""
-    low, high = _bounds(forecast, sensor)
+    low, high = _bounds(forecast, sensor, running.cycle)
     believed = running.rows_out_of_range >= STRETCH_ROWS and abs(value) < OFF_SCALE
     return value if believed else min(max(value, low), high)
 
@@ -82,7 +83,7 @@ def bounded(running: Any, forecast: Any, sensor: Any, value: float) -> float:
 @kernel(_nrt=False, forceinline=True)
 def follow(running: Any, forecast: Any, sensor: Any, hour: int) -> None:
     """Take in the value that `look` saw. A long stay out of range is believed."""
-    value, (low, high) = sensor.value, _bounds(forecast, sensor)
+    value, (low, high) = sensor.value, _bounds(forecast, sensor, running.cycle)
     outside = not low <= value <= high
     if abs(value) >= OFF_SCALE:
         return

@@ -10,6 +10,7 @@ from streamdepth.jit.compiler import Array, kernel
 from streamdepth.series.kernels import (
     averages,
     blame,
+    climb,
     cycles,
     depth,
     excursions,
@@ -25,7 +26,7 @@ from streamdepth.series.kernels import (
 from streamdepth.series.kernels.averages import GAP
 from streamdepth.series.kernels.clock import EARLIEST, LATEST, tick
 from streamdepth.series.kernels.excuses import MAINTENANCE, NORMAL
-from streamdepth.series.kernels.views import HOURS, is_beyond_window, strangeness
+from streamdepth.series.kernels.views import HOURS, MEDIUM, is_beyond_window, strangeness
 from streamdepth.series.tuning import (
     BUDGET_ROWS,
     BUDGET_SECONDS,
@@ -33,6 +34,7 @@ from streamdepth.series.tuning import (
     GROSS_WIDTHS,
     MEMORY_ROWS,
     MEMORY_SECONDS,
+    SPANS,
     SPENT_SHARE,
     STRETCH_ROWS,
     WARM_UP_ROWS,
@@ -148,8 +150,16 @@ def _read(shared: Any, features: Array, readings: Array) -> int:
             shared.attention |= changed
             died |= changed and sensor.fault in (sensors.STUCK, sensors.MISSING)
             present += readings[j] == readings[j]
+            if climb.is_proven(sensor.climb) and shared.learning and _is_calm(features[j]):
+                sensor.climb.possible, sensor.climb.found = False, True
+                shared.attention = True
     shared.rule.spent += died * shared.learning
     return present
+
+
+@kernel(_nrt=False, forceinline=True)
+def _is_calm(feature: Any) -> bool:
+    return not (feature.excursion.active or feature.member.episode or feature.sensor.fault)
 
 
 @kernel(_nrt=False)
@@ -167,7 +177,7 @@ def _look(shared: Any, features: Array, memories: Array, hour: int) -> None:
         if clock.resumed and own.used and not own.follows_calendar:  # Its phase must be found anew.
             depth.wait(feature.depth, 0, 4 * own.period / clock.pace)
         if cycle and is_beyond_window(feature.forecast, cycle):
-            depth.wait(feature.depth, 2 * STRETCH_ROWS, 0)
+            depth.wait(feature.depth, 5 * SPANS[MEDIUM], 0)  # until that average is back
         if feature.excursion.active:
             step = excursions.step_back(feature, feature.sensor.value - cycle)
             if step:

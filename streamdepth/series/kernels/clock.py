@@ -24,6 +24,7 @@ CLOCK = np.dtype(
         ("untimed", "i8"),  # rows without a time since the accepted one
         ("elapsed", "f8"),  # seconds watched, without jumps
         ("step", "f8"),  # the median move forward
+        ("long_step", "f8"),  # one that few moves pass; on an even clock, the same
         ("pace", "f8"),  # seconds to a row, on average
         ("moves", "i8"),
         ("steps", "f8", _STEPS_KEPT),
@@ -53,7 +54,7 @@ def tick(clock: Any, local: float, utc_offset: float) -> None:
         return
     instant = local - utc_offset if utc_offset == utc_offset else local
     if clock.moves >= _FIRST_MOVES:
-        clock.leap = max(abs(local - clock.local) / clock.step, 1.0)
+        clock.leap = max(abs(local - clock.local) / clock.long_step, 1.0)
     clock.local, clock.utc_offset = local, utc_offset
     move, since_jump = instant - clock.accepted, instant - clock.pending
     longest = clock.step * (_JUMP + clock.untimed) if clock.moves >= _FIRST_MOVES else np.inf
@@ -85,8 +86,10 @@ def _move(clock: Any, seconds: float) -> None:
     if seconds > 0:
         clock.steps[clock.moves % _STEPS_KEPT] = seconds
         clock.moves += 1
-        if seconds != clock.step:
-            clock.step = _median(clock.steps, min(clock.moves, _STEPS_KEPT))
+        if not seconds == clock.step == clock.long_step:
+            count = min(clock.moves, _STEPS_KEPT)
+            clock.step = _quantile(clock.steps, count, 0.5)
+            clock.long_step = _quantile(clock.steps, count, 0.85)
     clock.repeats += seconds == 0
     if clock.moves > _FIRST_MOVES:
         clock.gaps += seconds > _GAP * clock.step
@@ -102,13 +105,13 @@ def _move(clock: Any, seconds: float) -> None:
 
 
 @kernel(_nrt=False)
-def _median(values: Any, count: int) -> float:
-    """The lower median of the first few values."""
-    median = np.inf
+def _quantile(values: Any, count: int, share: float) -> float:
+    """The least of the first few values that this share of them do not pass."""
+    least = np.inf
     for i in range(count):
         at_most = 0
         for k in range(count):
             at_most += values[k] <= values[i]
-        if 2 * at_most >= count:
-            median = min(median, values[i])
-    return median
+        if at_most >= share * count:
+            least = min(least, values[i])
+    return least

@@ -86,6 +86,19 @@ def swing(cycles: Any, tables: Any, time: float, calendar_offset: float, step: f
     return unpack(pack(total))
 
 
+@kernel(_nrt=False)
+def is_day_off(cycles: Any, tables: Any, time: float, step: float, noise: float) -> bool:
+    """Whether the week says that this is no ordinary day.
+
+    If the day learned such hours, a holiday beside a weekend would be three of its five turns.
+    """
+    for index in range(1, CYCLES):
+        day, week = cycles[index - 1], cycles[index]
+        if day.used and week.used and day.period == DAY:
+            return abs(_swing(week, tables[index, PROFILE], time, step)) > noise
+    return False
+
+
 @kernel(_nrt=False, forceinline=True)
 def level(cycles: Any) -> float:
     """What the cycles in use leave of the values, over the last turn of the longest."""

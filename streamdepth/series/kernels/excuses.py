@@ -6,10 +6,11 @@ import numpy as np
 
 from streamdepth.jit.bfloat import unpack
 from streamdepth.jit.compiler import kernel
-from streamdepth.series.kernels import cycles
+from streamdepth.series.kernels import aftermath, cycles
 from streamdepth.series.kernels.blame import noise
 from streamdepth.series.kernels.excursions import RECOVERED
 from streamdepth.series.kernels.turns import PRESENT_TURN, PROFILE, TURNS
+from streamdepth.series.kernels.views import LONGEST
 from streamdepth.series.tuning import DAY, GROWTH_ROWS, LIKENESS
 
 UNMARKED, NORMAL, FAULT, MAINTENANCE = range(4)  # what annotations say of a row
@@ -32,14 +33,19 @@ EXCUSES = np.dtype(
 
 
 @kernel(_nrt=False, forceinline=True)
-def stay_calm(feature: Any) -> None:
+def stay_calm(feature: Any, pace: float) -> None:
     excuses = feature.excuses
     excuses.verdict, excuses.routine, excuses.repairing = UNMARKED, False, False
     excuses.remembered_rows -= 1
     # Early in a trend, noise alone often takes a value back to where that began.
     way = abs(excuses.former_level - feature.excursion.held)
     plain_way = not excuses.trend or way > 2 * noise(feature)
-    if excuses.remembered_rows <= 0 or (plain_way and _repair_progress(feature) == 1):
+    arrived = plain_way and _repair_progress(feature) == 1
+    if arrived and aftermath.is_smooth(feature):
+        aftermath.begin(
+            feature, abs(excuses.former_level - feature.running.averages[LONGEST]), pace
+        )
+    if excuses.remembered_rows <= 0 or arrived:
         excuses.former_level, excuses.trend = np.nan, 0.0
 
 
@@ -58,15 +64,19 @@ def has_excuse(shared: Any, feature: Any, memory: Any, threshold: float) -> bool
     # One that jumps part of the way and stays there is a fault.
     onward = min(excuses.first_progress * (1 + excursion.rows / 12), 0.7) - 0.1
     excuses.repairing = progress == 1 or max(pace, onward, 0.0) < progress < 1
+    excuses.repairing |= aftermath.is_smooth(feature) and _is_on_way_back(feature)
     same_trend = excursion.gradual and excursion.way == excuses.trend
     excuses.repairing &= not same_trend
     harmless = -sensor.harmless_fall < miss < sensor.harmless_rise
     # The averages still show an excused move for a while after it.
-    aftermath = not (moving or progress > 0) and excursion.rows <= 2 * GROWTH_ROWS
-    if harmless or aftermath or excuses.repairing or excuses.verdict == NORMAL:
+    lingering = not (moving or progress > 0) and excursion.rows <= 2 * GROWTH_ROWS
+    if harmless or lingering or excuses.repairing or excuses.verdict == NORMAL:
         return True
     same_trend &= excuses.trend_is_relative or not excursion.relative
-    return excuses.verdict != FAULT and (feature.precedented or same_trend or excuses.routine)
+    known = (
+        feature.precedented or same_trend or excuses.routine or aftermath.explains(feature, miss)
+    )
+    return excuses.verdict != FAULT and known
 
 
 @kernel(_nrt=False)
@@ -115,16 +125,30 @@ def _repair_progress(feature: Any) -> float:
 
 
 @kernel(_nrt=False)
+def _is_on_way_back(feature: Any) -> bool:
+    """Whether it lies between its long-term level and the one before its last lasting change."""
+    plain, level = feature.sensor.value - feature.running.cycle, feature.running.averages[LONGEST]
+    return 0 < (plain - level) / (feature.excuses.former_level - level) < 1
+
+
+@kernel(_nrt=False)
 def is_repaired(feature: Any) -> bool:
     trusted = feature.excuses.repairing and feature.excursion.rows >= _ROWS_TO_TRUST_A_REPAIR
     return trusted and _repair_progress(feature) == 1
 
 
 @kernel(_nrt=False)
-def remember_ending(feature: Any, memory_rows: float) -> None:
+def remember_ending(feature: Any, memory_rows: float, pace: float) -> None:
     excursion, excuses = feature.excursion, feature.excuses
     if excursion.ending == RECOVERED:
         return
+    smooth = aftermath.is_smooth(feature)
+    if excuses.repairing and not smooth:  # The old reference holds again.
+        feature.aftermath.rows_left = 0.0
+    elif feature.member.paging or excuses.repairing:
+        aftermath.begin(feature, excursion.widest_shift, pace)
+    if excuses.repairing and smooth:
+        return  # It may have further to go.
     excuses.remembered_rows = 0.0 if excuses.repairing else memory_rows
     if not excursion.gradual:
         excuses.former_level = excursion.held

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.series.kernels import averages, blame, excursions, excuses, precedents
+from streamdepth.series.kernels import aftermath, averages, blame, excursions, excuses, precedents
 from streamdepth.series.kernels.excursions import RECOVERED
 from streamdepth.series.kernels.excuses import FAULT, NORMAL
 from streamdepth.series.kernels.views import JITTER, ROUGHNESS
@@ -60,6 +60,7 @@ def track(
     leader = blame.assess(features, directions, threshold, score > threshold)
     for j in range(len(features)):
         feature = features[j]
+        aftermath.follow(feature)
         plainly = min(feature.blame.score, feature.blame.alone_score) > HOLD_SHARE * threshold
         began = not feature.excursion.active and (j == leader or plainly)
         if began:
@@ -69,7 +70,7 @@ def track(
             active += 1
         else:
             excursions.stay_calm(feature, shared.rows, shared.clock.local)
-            excuses.stay_calm(feature)
+            excuses.stay_calm(feature, shared.clock.pace)
             if leader >= 0:  # The leader has misled its search for similar rows.
                 averages.disregard_search(feature.running)
     incidents.episode, incidents.paging, incidents.chargeable = 0, 0, score
@@ -109,7 +110,7 @@ def _follow(shared: Any, archive: Any, features: Array, memories: Array) -> floa
             feature, shared.rule, shared.clock, repaired, _may_settle(shared.rule, feature)
         )
         if excursion.ending:
-            excuses.remember_ending(feature, shared.rule.memory_rows)
+            excuses.remember_ending(feature, shared.rule.memory_rows, shared.clock.pace)
     incidents.chargeable *= paged or not begun
     # A peak that pages counts for more than the height at which it crossed, but a fault for little.
     if newest_open and incidents.newest_rows < QUIET_ROWS:

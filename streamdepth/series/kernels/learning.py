@@ -16,6 +16,7 @@ from streamdepth.series.kernels import (
     summer_time,
     window,
 )
+from streamdepth.series.kernels.blame import noise
 from streamdepth.series.kernels.excursions import RECOVERED, SETTLED
 from streamdepth.series.kernels.excuses import FAULT, MAINTENANCE
 from streamdepth.series.kernels.sensors import OFF_SCALE
@@ -88,7 +89,11 @@ def _learn_cycles(shared: Any, feature: Any, memory: Any) -> None:
     clock, offset, excursion = shared.clock, shared.phase.offset, feature.excursion
     abnormal_for = clock.elapsed - excursion.since + clock.pace if excursion.active else 0.0
     standing = feature.standstill.standing
-    abnormal_for = max(abnormal_for, DAY * standing)  # Only the week can learn from a day off.
+    time = clock.local + offset
+    if standing or cycles.is_day_off(
+        feature.cycles, memory.cycles, time, clock.step, noise(feature)
+    ):
+        abnormal_for = max(abnormal_for, DAY)  # Only the week can learn from it.
     changed, lost, adopted = cycles.learn(
         feature.cycles, memory.cycles, feature.sensor.value, clock, offset, abnormal_for
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from streamdepth.jit.compiler import kernel
 from streamdepth.monitor.states import FIRST_CODE
+from streamdepth.series.kernels import climb
 from streamdepth.series.tuning import (
     DEAD_SENSOR_PATIENCE,
     MEMORY_ROWS,
@@ -32,6 +33,7 @@ SENSOR = np.dtype(
         ("textual", "?"),  # whether it has given a text state
         ("harmless_rise", "f8"),
         ("harmless_fall", "f8"),
+        ("climb", climb.CLIMB),
         ("reading", "f8"),  # the latest that was a number
         ("read_at", "f8"),  # the clock's `elapsed` then, or NaN if it has jumped since
         ("readings", "i8"),
@@ -79,10 +81,14 @@ def read(sensor: Any, reading: float, clock: Any, rule: Any, row: int, watching:
     elif abs(reading) >= OFF_SCALE:
         value = math.copysign(OFF_SCALE, reading) if sensor.values >= FIRST_VALUES else np.nan
     else:
+        if sensor.climb.possible:
+            climb.follow(sensor.climb, reading, previous, sensor.change, seconds)
         _count_reading(sensor, reading, rule, clock)
         sensor.reading, sensor.read_at = reading, clock.elapsed
-        if sensor.counter:  # A fall is a restart, and says nothing about the rate.
-            counting = seconds > 0 and reading >= previous
+        if sensor.counter:  # A restart says nothing about the rate.
+            # One that nobody named may be a filling tank after all, so a lesser fall is judged.
+            doubtful = sensor.climb.found and not climb.is_restart(reading, previous)
+            counting = seconds > 0 and (reading >= previous or doubtful)
             reading, sensor.gain = (reading - previous) / seconds if counting else np.nan, seconds
         if abs(reading) < OFF_SCALE and sensor.fault != STUCK:
             value = _from_origin(sensor, reading)

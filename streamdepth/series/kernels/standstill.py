@@ -28,6 +28,8 @@ def follow(feature: Any) -> None:
         standstill.value, standstill.cycle, standstill.evidence = value, cycle, 0.0
     moved = value - standstill.value
     standstill.evidence += abs(moved - (cycle - standstill.cycle)) - 2 * abs(moved)
+    if abs(moved) > 2 * noise(feature):  # A weaker cycle, as on a holiday, is no standstill.
+        standstill.evidence = -np.inf
     if excursion.ending == SETTLED and standstill.evidence > 0:
         standstill.value, standstill.standing = value, True
 

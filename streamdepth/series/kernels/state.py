@@ -8,6 +8,7 @@ import numpy as np
 
 from streamdepth.jit.lanes import LANES
 from streamdepth.series.kernels import precedents, threshold, window
+from streamdepth.series.kernels.aftermath import AFTERMATH
 from streamdepth.series.kernels.averages import RUNNING
 from streamdepth.series.kernels.blame import BLAME
 from streamdepth.series.kernels.clock import CLOCK
@@ -78,6 +79,7 @@ FEATURE = np.dtype(
         ("blame", BLAME),
         ("excursion", EXCURSION),
         ("excuses", EXCUSES),
+        ("aftermath", AFTERMATH),
         ("standstill", STANDSTILL),
         ("precedented", "i8"),  # whether the like of its present row was once declared normal
         ("member", MEMBER),

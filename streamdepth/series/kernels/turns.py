@@ -9,7 +9,7 @@ from streamdepth.jit.bfloat import PACKED_NAN, pack, unpack
 from streamdepth.jit.compiler import Array, kernel
 from streamdepth.jit.elementwise import at_least, at_most, known_or
 from streamdepth.series.kernels.order import median, nearer_zero
-from streamdepth.series.tuning import CYCLE_CORRELATION
+from streamdepth.series.tuning import CYCLE_CORRELATION, OWN_CYCLE_CORRELATION
 
 TURNS = 5
 # Half-hours of a week, and five minutes of a day: schedules change where a slot ends.
@@ -34,7 +34,8 @@ def end_turn(cycle: Any, table: Any, step: float, in_incident: bool) -> None:
         weight = max(min(evidence, 1.5 / TURNS), evidence / max(cycle.turns_compared, 1.0))
         cycle.correlation += weight * (correlation - cycle.correlation)
         if not in_incident:
-            cycle.used = cycle.correlation > CYCLE_CORRELATION[0 if cycle.used else 1]
+            least = CYCLE_CORRELATION if cycle.follows_calendar else OWN_CYCLE_CORRELATION
+            cycle.used = cycle.correlation > least[0 if cycle.used else 1]
     for slot in range(slots):
         latest = unpack(table[PRESENT_TURN, slot]) - change - trend * ((slot + 0.5) / slots - 0.5)
         if latest == latest:

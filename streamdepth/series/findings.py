@@ -70,9 +70,9 @@ def findings_of(model: SeriesModel) -> Findings:
         if used.any()
     }
     step = timedelta(seconds=float(clock["step"])) if clock["moves"] else None
-    counts = (
+    gaps, repeats, steps_back, strays, unreadable = (
         int(clock[name]) for name in ("gaps", "repeats", "steps_back", "strays", "unreadable")
     )
     climbing = model.features["sensor"]["climb"]["found"]
     counters = tuple(compress(model.names, climbing))
-    return Findings(step, found, *counts, counters=counters)
+    return Findings(step, found, gaps, repeats, steps_back, strays, unreadable, counters)

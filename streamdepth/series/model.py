@@ -162,7 +162,7 @@ class SeriesModel(Stage):
     def forget_incidents(self, features: Any = slice(None)) -> None:
         """End these features' excursions and faults, with no event."""
         self.features["member"][features] = self.features["sensor"]["fault"][features] = 0
-        for flag in ("active", "abnormal", "displaced", "ending"):
+        for flag in ("active", "abnormal", "displaced", "misplaced", "ending"):
             self.features["excursion"][flag][features] = 0
 
     def begin_anew(self) -> None:

@@ -93,8 +93,16 @@ def follow(running: Any, forecast: Any, sensor: Any, hour: int) -> None:
         start_from(running, value - running.cycle)
         return
     if outside:
-        believed = bounded(running, forecast, sensor, value)
-        look(running, forecast, believed, running.cycle, 0.0, hour)
+        stand_in(running, forecast, bounded(running, forecast, sensor, value), hour)
+        return
+    for index in range(AVERAGES):
+        running.averages[index] = running.next[index]
+
+
+@kernel(_nrt=False)
+def stand_in(running: Any, forecast: Any, value: float, hour: int) -> None:
+    """Follow the value that a sensor should have had, and so stay in step with the others."""
+    look(running, forecast, value, running.cycle, 0.0, hour)
     for index in range(AVERAGES):
         running.averages[index] = running.next[index]
 

@@ -73,9 +73,21 @@ def assess(features: Array, directions: Array, threshold: float, outlying: bool)
         height = threshold * feature.depth.caution
         blame.below = reach(feature.depth.edges[kind], view, BELOW, height) / gain
         blame.above = reach(feature.depth.edges[kind], view, ABOVE, height) / gain
+        if free and not outlying:
+            _narrow_by_others(feature, height)
     if leader >= 0 and features[leader].blame.relative:
         return _likeliest(features, directions, leader)
     return leader
+
+
+@kernel(_nrt=False, forceinline=True)
+def _narrow_by_others(feature: Any, height: float) -> None:
+    """A sensor that starts and stops could read almost anything, but for what the others read."""
+    blame, edges = feature.blame, feature.depth.edges[GIVEN]
+    below, above = reach(edges, VALUE, BELOW, height), reach(edges, VALUE, ABOVE, height)
+    miss = feature.depth.deviations[GIVEN, VALUE]
+    if 2 * (below + above) < blame.below + blame.above and -below <= miss <= above:
+        blame.expected, blame.below, blame.above = feature.sensor.value - miss, below, above
 
 
 @kernel(_nrt=False)

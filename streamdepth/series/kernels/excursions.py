@@ -66,6 +66,7 @@ EXCURSION = np.dtype(
         ("abnormal", "?"),
         ("outlying", "?"),  # whether it is so far out that it would begin again
         ("displaced", "?"),  # whether it is further from the held level than it ever wanders
+        ("misplaced", "?"),  # whether the other sensors plainly put it elsewhere
         ("familiar", "?"),  # whether it has often been where it is
         ("jumped", "?"),  # whether it has just made a far larger move: another fault
         ("expected", "f8"),
@@ -78,7 +79,8 @@ EXCURSION = np.dtype(
 def stay_calm(feature: Any, row: int, time: float) -> None:
     """Keep the level from before any unrest, to go back to."""
     excursion, scores = feature.excursion, feature.depth.scores
-    excursion.began = excursion.abnormal = excursion.displaced = excursion.jumped = False
+    excursion.began = excursion.abnormal = excursion.jumped = False
+    excursion.displaced = excursion.misplaced = False
     excursion.expected = feature.blame.expected
     excursion.quiet_rows += 1
     if feature.sensor.value != feature.sensor.value:
@@ -147,7 +149,7 @@ def measure(feature: Any, threshold: float, began: bool, may_settle: bool) -> No
     """Decide whether the present value of a sensor in an excursion is still abnormal."""
     excursion, blame, forecast = feature.excursion, feature.blame, feature.forecast
     excursion.held += forecast.slope
-    excursion.abnormal = excursion.displaced = excursion.jumped = False
+    excursion.abnormal = excursion.displaced = excursion.misplaced = excursion.jumped = False
     excursion.expected, excursion.began = blame.expected, began
     plain = feature.sensor.value - feature.running.cycle
     if plain != plain:
@@ -162,14 +164,17 @@ def measure(feature: Any, threshold: float, began: bool, may_settle: bool) -> No
         excursion.displaced = _is_far(feature, plain, threshold, leeway, strange)
     if excursion.displaced and not (forecast.wandering and is_about_level(blame.worst_view)):
         excursion.expected = excursion.held + feature.running.cycle
+    alone, given = feature.depth.scores[ALONE, VALUE], feature.depth.scores[GIVEN, VALUE]
+    if not (excursion.gradual or excursion.displaced):
+        excursion.misplaced = given > max(threshold, 2 * alone)
     outlying_share = (1 + HOLD_SHARE) / 2  # A chance blip after some quiet rows is no relapse.
     share = outlying_share if excursion.quiet_rows >= SPANS[SHORT] else HOLD_SHARE
     holding = blame.score > share * threshold * leeway * leeway
     if excursion.familiar and blame.worst_view in (SWING, LONG_SWING) and not blame.relative:
         holding &= blame.sudden_score > threshold  # To have changed its mode is no lasting fault.
     away = 2 * abs(excursion.shift) > excursion.widest_shift and not excursion.displaced
-    excursion.rows_followed = excursion.rows_followed + 1 if away else 0
-    excursion.abnormal = began or excursion.displaced or holding
+    excursion.rows_followed = excursion.rows_followed + 1 if away and not excursion.misplaced else 0
+    excursion.abnormal = began or excursion.displaced or excursion.misplaced or holding
     excursion.outlying = blame.score > outlying_share * threshold
 
 

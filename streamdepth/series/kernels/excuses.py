@@ -42,9 +42,8 @@ def stay_calm(feature: Any, pace: float) -> None:
     plain_way = not excuses.trend or way > 2 * noise(feature)
     arrived = plain_way and _repair_progress(feature) == 1
     if arrived and aftermath.is_smooth(feature):
-        aftermath.begin(
-            feature, abs(excuses.former_level - feature.running.averages[LONGEST]), pace
-        )
+        lag = abs(excuses.former_level - feature.running.averages[LONGEST])
+        aftermath.begin(feature, lag, pace)
     if excuses.remembered_rows <= 0 or arrived:
         excuses.former_level, excuses.trend = np.nan, 0.0
 
@@ -73,10 +72,8 @@ def has_excuse(shared: Any, feature: Any, memory: Any, threshold: float) -> bool
     if harmless or lingering or excuses.repairing or excuses.verdict == NORMAL:
         return True
     same_trend &= excuses.trend_is_relative or not excursion.relative
-    known = (
-        feature.precedented or same_trend or excuses.routine or aftermath.explains(feature, miss)
-    )
-    return excuses.verdict != FAULT and known
+    known = feature.precedented or same_trend or excuses.routine
+    return excuses.verdict != FAULT and (known or aftermath.explains(feature, miss))
 
 
 @kernel(_nrt=False)

@@ -8,13 +8,14 @@ from streamdepth.jit.compiler import Array, kernel
 from streamdepth.series.kernels import aftermath, averages, blame, excursions, excuses, precedents
 from streamdepth.series.kernels.excursions import RECOVERED
 from streamdepth.series.kernels.excuses import FAULT, NORMAL
-from streamdepth.series.kernels.views import JITTER, ROUGHNESS
+from streamdepth.series.kernels.views import JITTER, ROUGHNESS, SHORT
 from streamdepth.series.tuning import (
     GROWTH_ROWS,
     HOLD_SHARE,
     MOST_CHARGED,
     QUIET_ROWS,
     SECOND_FAULT,
+    SPANS,
 )
 
 MEMBER = np.dtype(
@@ -85,8 +86,11 @@ def _follow(shared: Any, archive: Any, features: Array, memories: Array) -> floa
     incidents, threshold, worst = shared.incidents, shared.threshold.present, 0.0
     precedents.compare(archive.precedents, features, memories)
     status, newest_open, begun, paged = precedents.FREE, False, False, False
+    newest_ongoing = False
     for j in range(len(features)):
-        newest_open |= features[j].member.paging and features[j].member.episode == incidents.newest
+        if features[j].member.paging and features[j].member.episode == incidents.newest:
+            newest_open = True
+            newest_ongoing |= features[j].excursion.quiet_rows < SPANS[SHORT] - 1
     for j in range(len(features)):
         feature = features[j]
         excursion, member = feature.excursion, feature.member
@@ -95,8 +99,9 @@ def _follow(shared: Any, archive: Any, features: Array, memories: Array) -> floa
         if excursion.abnormal and feature.annotated in (NORMAL, FAULT):
             feature.excuses.verdict = feature.annotated
         if _pages_anew(shared, feature, memories[j]):
-            _enlist(shared, feature, newest_open, feature.blame.score > SECOND_FAULT * threshold)
-            newest_open = True
+            strong = feature.blame.score > SECOND_FAULT * threshold
+            _enlist(shared, feature, newest_ongoing if strong else newest_open, strong)
+            newest_open = newest_ongoing = True
         verdict = feature.excuses.verdict
         vouched = verdict == NORMAL or (shared.healthy and verdict != FAULT)
         if excursion.abnormal and (member.paging or vouched):

@@ -22,7 +22,7 @@ from streamdepth.series.kernels.excuses import FAULT, MAINTENANCE
 from streamdepth.series.kernels.sensors import OFF_SCALE
 from streamdepth.series.kernels.state import HISTORY_BINS
 from streamdepth.series.kernels.turns import DAY_SLOTS
-from streamdepth.series.kernels.views import LEVEL, LONGEST, MEDIUM, SHORT
+from streamdepth.series.kernels.views import LEVEL, LONGEST, MEDIUM, SHORT, VALUE
 from streamdepth.series.kernels.window import BARRED, BROKEN, CLEAN, CONVINCING, ONSET
 from streamdepth.series.tuning import DAY, SPANS, STRETCH_ROWS
 
@@ -55,10 +55,14 @@ def follow_row(shared: Any, archive: Any, features: Array, memories: Array, hour
                 standstill.follow(feature)
             if feature.excursion.displaced:
                 averages.coast(running, forecast)
+            elif feature.excursion.misplaced:
+                miss = feature.depth.deviations[depth.GIVEN, VALUE]
+                averages.stand_in(running, forecast, value - miss, hour)
             else:
                 averages.follow(running, forecast, feature.sensor, hour)
-                if shared.depth.upheaval and not feature.excursion.active:
-                    context.catch_up(running, forecast, shared.depth.upheaval)
+            in_step = feature.excursion.misplaced or not feature.excursion.abnormal
+            if shared.depth.upheaval and in_step:
+                context.catch_up(running, forecast, shared.depth.upheaval)
             if shared.learning and feature.annotated != FAULT:
                 _learn_cycles(shared, feature, memory)
         if feature.excursion.ending:
@@ -116,7 +120,9 @@ def _learn_cycles(shared: Any, feature: Any, memory: Any) -> None:
 def _end_excursion(shared: Any, archive: Any, feature: Any, memory: Any) -> None:
     excursion, cursor, index = feature.excursion, shared.cursor, archive.window
     if excursion.ending != RECOVERED and abs(excursion.shift) < OFF_SCALE / 2:
-        followed = not excursion.displaced and excursion.rows >= SPANS[MEDIUM]
+        followed = (
+            not (excursion.displaced or excursion.misplaced) and excursion.rows >= SPANS[MEDIUM]
+        )
         level = np.nan if followed else excursion.held + excursion.shift
         averages.accept(feature.running, feature.forecast, level)
     if excursion.ending == SETTLED or (excursion.ending != RECOVERED and excursion.outlying):

@@ -120,9 +120,8 @@ def _learn_cycles(shared: Any, feature: Any, memory: Any) -> None:
 def _end_excursion(shared: Any, archive: Any, feature: Any, memory: Any) -> None:
     excursion, cursor, index = feature.excursion, shared.cursor, archive.window
     if excursion.ending != RECOVERED and abs(excursion.shift) < OFF_SCALE / 2:
-        followed = (
-            not (excursion.displaced or excursion.misplaced) and excursion.rows >= SPANS[MEDIUM]
-        )
+        believed = not (excursion.displaced or excursion.misplaced)
+        followed = believed and excursion.rows >= SPANS[MEDIUM]
         level = np.nan if followed else excursion.held + excursion.shift
         averages.accept(feature.running, feature.forecast, level)
     if excursion.ending == SETTLED or (excursion.ending != RECOVERED and excursion.outlying):

@@ -15,6 +15,7 @@ MEMORY_ROWS, MEMORY_SECONDS = 20_000, 14 * DAY  # twice the reservoir's mean age
 ONSET_WEIGHT = 0.5  # of an incident's first stretch: only what comes very often is normal
 REFRESH_STRETCHES = 160  # the most between two refreshes; a third of the window is new by then
 LEVEL_LAG_STRETCHES = 100  # before a stretch counts for levels, so that a creep shows
+ACCEPTED_STRETCHES = 40  # for which the first stretches of a new normal show how it moves
 LEVEL_VIEW_STRETCHES = 40  # before levels are judged at all; half as many for similar rows
 WARM_UP_ROWS = (100, 288)  # between these, a day
 YOUNG_ROWS = 3000  # until then, the window keeps meeting normal things for the first time

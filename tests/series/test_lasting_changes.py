@@ -43,6 +43,13 @@ def test_a_creep_pages_again_once_it_has(seed):
     assert opened(watch(heat), creep, creep + 200)
 
 
+def test_a_noisy_day_that_was_taken_as_normal_does_not_deafen_for_weeks(seed):
+    heat, fault = noise(28 * DAY, seed=seed), 27 * DAY
+    heat[14 * DAY : 15 * DAY] *= 10
+    heat[fault : fault + 20] += 10
+    assert opened(watch(50 + heat), fault, fault + 20)
+
+
 def test_a_holiday_after_a_weekend_spoils_no_other_day(seed):
     monday = 42
     incidents = opened(watch(working_weeks(8, seed, holiday=monday)), monday * DAY)

@@ -18,7 +18,13 @@ from streamdepth.series.kernels.views import (
     VALUE,
 )
 from streamdepth.series.kernels.window import BARRED, BROKEN, GROUPS, ONSET, is_usable
-from streamdepth.series.tuning import LEVEL_LAG_STRETCHES, ONSET_WEIGHT, STRETCH_ROWS, STRETCHES
+from streamdepth.series.tuning import (
+    ACCEPTED_STRETCHES,
+    LEVEL_LAG_STRETCHES,
+    ONSET_WEIGHT,
+    STRETCH_ROWS,
+    STRETCHES,
+)
 
 SIGNAL_LANES = STRETCH_ROWS * GROUPS
 REGRESSION = -1  # in place of a view: the forecast's terms, and then the change to foretell
@@ -82,6 +88,9 @@ def weigh(window: Any, index: Any, shared: Any, view: int, weights: Array) -> No
         serial, mark = index.serial[slot], window.marks[slot]
         counts = is_usable(index, cursor, slot)
         counts &= serial > oldest and (serial <= newest or index.accepted[slot])
+        # If a new normal has lasted, later stretches show how it moves. If not, it must not deafen.
+        stale = index.accepted[slot] and cursor.serial - serial > ACCEPTED_STRETCHES
+        counts &= views.is_about_level(view) or not stale
         weights[slot] = np.float32(counts * share(mark, view))
 
 

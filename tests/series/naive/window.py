@@ -47,6 +47,8 @@ class Window:
         if view in (LEVEL, VALUE):
             lag = min(self.newest / 4, tuning.LEVEL_LAG_STRETCHES)
             counts &= (self.serials <= self.newest - lag) | self.accepted
+        if view not in LEVEL_VIEWS:
+            counts &= ~self.accepted | (self.serials >= self.newest - tuning.ACCEPTED_STRETCHES)
         return counts * self.trust(view)
 
     def candidates(self):

@@ -51,6 +51,7 @@ def shortcuts() -> Iterator[None]:
         (types.BaseFunction, "get_call_type", _remembered_call_type({})),
         (postproc.PostProcessor, "run", _post_process_lazily),
         (types.Record, "__repr__", types.Record.__str__),  # for messages that nobody reads
+        (base.BaseContext, "get_abi_sizeof", functools.cache(base.BaseContext.get_abi_sizeof)),
         (base, "_has_loc", functools.cache(base._has_loc)),
         (cpu.CPUContext, "load_additional_registries", functools.cache(_load_registries)),
     ]

@@ -31,7 +31,7 @@ _ROWS_TO_GIVE_UP = 1000
 # A row's cost can grow with the square of its width, and the progress bar should move.
 _WORK_AT_ONCE = 20_000_000
 _LEAST_ROWS_AT_ONCE = 32
-_BYTES_AT_ONCE_WITH_KEYS = 2**22  # Each key's part must be long enough to be worth a core.
+_BYTES_AT_ONCE_WITH_KEYS = 2**23  # Each key's part must be long enough to be worth a core.
 
 
 class Scoring:

@@ -14,12 +14,14 @@ def count_values(presence: Array, counted: int, before: int, rows: Array) -> int
 
     Returns the number of features that are not established.
     """
-    young = 0
+    young, whole = 0, len(rows) > 0 and not has_gaps(rows)
     for j in range(len(presence)):
         feature = presence[j]
         count = feature.count + before - counted
         last_row = before if before > counted else feature.last_row
-        for row in range(len(rows)):
+        if whole:
+            count, last_row = count + len(rows), before + len(rows)
+        for row in range(0 if whole else len(rows)):
             if rows[row, j] == rows[row, j]:
                 count, last_row = count + 1, before + row + 1
         feature.count, feature.last_row = count, last_row

@@ -75,11 +75,12 @@ class ColumnUsage:
             lines.append(f"Left out: {'; '.join(groups)}")
         return lines
 
-    def doubts(self, series: Table | None = None) -> list[str]:
-        """What the values suggest about the choice of columns, given a series' options."""
-        return list(islice(self._doubts(series), _NOTES_SHOWN))
+    def doubts(self, series: Table | None, totals: Iterable[Hashable]) -> list[str]:
+        """What the values suggest about the columns, given a series' options and found `totals`."""
+        counters = [*(getattr(series, "counters", None) or ()), *totals]
+        return list(islice(self._doubts(series is not None, counters), _NOTES_SHOWN))
 
-    def _doubts(self, series: Table | None) -> Iterator[str]:
+    def _doubts(self, is_series: bool, counters: list[Hashable]) -> Iterator[str]:
         for value, name in self._sentinels.items():
             yield (
                 f"column {quoted(name)} jumps to {value:g}; if that means no reading, "
@@ -87,12 +88,11 @@ class ColumnUsage:
             )
         for name, (_, count) in self._rising.items():
             if count < _ROWS_TO_CALL_RISING or any(
-                name == counter or fnmatch.fnmatch(name, str(counter))
-                for counter in getattr(series, "counters", None) or ()
+                name == counter or fnmatch.fnmatch(name, str(counter)) for counter in counters
             ):
                 continue
             advice = "if it is a clock or a counter, leave it out with --ignore"
-            if series is not None:
+            if is_series:
                 advice = (
                     "if it is a running total, name it in series.counters; "
                     "if it only counts rows or time, leave it out with --ignore"

@@ -12,7 +12,7 @@ from streamdepth.incidents.listing import describe_gaps, describe_incidents
 from streamdepth.incidents.log import IncidentLog
 from streamdepth.results import Verdicts
 from streamdepth.run.column_usage import ColumnUsage
-from streamdepth.run.remarks import KEYS_SHOWN, alike_keys
+from streamdepth.run.remarks import KEYS_SHOWN, alike_keys, monitors_of
 from streamdepth.wording import counted
 
 _MOST_KEYS = 100_000  # that are counted
@@ -54,7 +54,9 @@ class Summary:
     def doubts(self, model: Any) -> list[str]:
         """What the columns and the keys suggest may be wrong."""
         series = model.settings.get("series")
-        return [*self.columns.doubts(series), *islice(alike_keys(model), KEYS_SHOWN)]
+        timed = (one for one in monitors_of(model).values() if one.follows_time)
+        totals = {name for one in timed for name in one.findings.counters}
+        return [*self.columns.doubts(series, totals), *islice(alike_keys(model), KEYS_SHOWN)]
 
     def describe_rows(self, used: dict[str, int]) -> str:
         """One line that accounts for every row. `used` counts those that had readings, by fate."""

@@ -141,6 +141,13 @@ def test_names_that_have_no_effect_are_pointed_out(log, tmp_path):
     ]
 
 
+def test_a_total_that_was_found_is_told_of_and_not_doubted():
+    rows = [f"{1_700_000_000 + 300 * n},{100 * n + n * n % 7}" for n in range(600)]
+    said = score("-", piped=["\n".join(["time,kwh", *rows]).encode()]).said
+    assert "A running total, judged by its rate, in kwh" in said
+    assert "rose on every row" not in said
+
+
 def test_doubts_about_the_input_are_voiced():
     rows = [f"{'Pp'[n == 9]},{n},{-999 if n == 7 else 5},{n or 'Bad'},${n}" for n in range(60)]
     text = "\n".join(["pump,k,level,slow,load", *rows])

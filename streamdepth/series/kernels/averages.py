@@ -35,6 +35,7 @@ RUNNING = np.dtype(
         ("cycle", "f8"),
         ("expected", "f8"),
         ("unlike", "f8"),  # the value minus that of similar rows
+        ("nearest", "f4", (2, LANES)),  # in each lane of that search: the distance, and the miss
         ("likeness", "f8"),  # how similar those are, from 0 to 1
         ("change_gain", "f8"),  # 1 / the usual size of misses at this hour
         ("swing_gain", "f8"),

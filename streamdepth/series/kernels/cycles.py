@@ -52,7 +52,9 @@ TABLES = ("u2", (CYCLES, 1 + TURNS, SLOTS))
 @kernel(_nrt=False, forceinline=True)
 def _position(cycle: Any, time: float, step: float) -> tuple[float, float]:
     """The turn, and the place in it in slots. A row stands for the step that it begins."""
-    turns = (time + cycle.lead + min(step, cycle.period / cycle.slots) / 2) / cycle.period
+    slot_is_shorter = cycle.period < step * cycle.slots
+    half_step = (cycle.period / cycle.slots if slot_is_shorter else step) / 2
+    turns = (time + cycle.lead + half_step) / cycle.period
     return np.floor(turns), min((turns - np.floor(turns)) * cycle.slots, cycle.slots - 1e-6)
 
 
@@ -86,7 +88,7 @@ def swing(cycles: Any, tables: Any, time: float, calendar_offset: float, step: f
     return unpack(pack(total))
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def is_day_off(cycles: Any, tables: Any, time: float, step: float, noise: float) -> bool:
     """Whether the week says that this is no ordinary day.
 

@@ -94,12 +94,14 @@ def measure(joint: Any, features: Array, directions: Array) -> float:
     given_discount = 1.0 / at_least(of_context / stayed, max(joint.upheaval, 1.0))
     alone = given = zero
     caution = 0.0
+    for j in range(len(features)):  # Short loops let the CPU overlap the sensors.
+        store(features[j].depth.scores, GIVEN, _given(features, directions, j, doubtful))
     for j in range(len(features)):
         depth = features[j].depth
         caution += depth.caution / len(features)
         counts = (not features[j].sensor.context) / depth.caution
         own_alone = load(depth.scores, ALONE) * load(joint.weights, ALONE) * (discount * counts)
-        own_given = _given(features, directions, j, doubtful) * load(joint.weights, GIVEN)
+        own_given = load(depth.scores, GIVEN) * load(joint.weights, GIVEN)
         own_alone, own_given = _finite(own_alone), _finite(own_given * (given_discount * counts))
         store(depth.scores, ALONE, own_alone)
         store(depth.scores, GIVEN, own_given)

@@ -143,7 +143,9 @@ def remember_ending(feature: Any, memory_rows: float, pace: float) -> None:
     if excuses.repairing and not smooth:  # The old reference holds again.
         feature.aftermath.rows_left = 0.0
     elif feature.member.paging or excuses.repairing:
-        aftermath.begin(feature, excursion.widest_shift, pace)
+        # A wild reading on the way is no part of the change.
+        most = abs(excursion.shift) + feature.forecast.high - feature.forecast.low
+        aftermath.begin(feature, min(excursion.widest_shift, most), pace)
     if excuses.repairing and smooth:
         return  # It may have further to go.
     excuses.remembered_rows = 0.0 if excuses.repairing else memory_rows

@@ -47,11 +47,14 @@ def _guides(feature: Any) -> bool:
 
 @kernel(_nrt=False)
 def search(features: Array, memories: Array, distances: Any) -> None:
-    """Set each sensor's `unlike` and `likeness`. A loop of its own lets the searches overlap."""
+    """Set each sensor's `unlike` and `likeness`. Short loops let the CPU overlap the sensors."""
     guides = _measure_distances(features, memories, distances)
     for j in range(len(features)):
-        running, window = features[j].running, memories[j].window
-        running.unlike, running.likeness = _unlike(features[j], window, distances, guides)
+        if takes_part(features[j]):
+            _find_nearest(features[j], memories[j].window, distances)
+    for j in range(len(features)):
+        running = features[j].running
+        running.unlike, running.likeness = _unlike(features[j], guides)
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -64,22 +67,24 @@ def _measure_distances(features: Array, memories: Array, distances: Any) -> int:
         feature, window = features[j], memories[j].window
         if _guides(feature):
             guides += 1
-            unit, weight = _weights(feature)
+            (unit, weight), value = _weights(feature), feature.sensor.value
             for candidates in range(CANDIDATE_LANES):
-                apart = _differences(window, candidates, feature.sensor.value) * unit
+                apart = _differences(window, candidates, value) * unit
                 part, so_far = at_most(apart * apart, SIMILAR_CAP), load(distances, candidates)
                 store(distances, candidates, multiply_add(part, spread(weight), so_far))
     return guides
 
 
 @kernel(_nrt=False, forceinline=True)
-def _unlike(feature: Any, window: Any, distances: Any, guides: int) -> tuple[float, float]:
-    """The sensor's value minus its value in similar rows, and from 0 to 1 how similar those are."""
-    if not takes_part(feature):
-        return 0.0, 0.0
-    unit, weight = _weights(feature)
+def _leaning(feature: Any) -> float:
+    """Between two modes, stay with one."""
+    return feature.running.averages[MEAN_UNLIKE] / 4
+
+
+@kernel(_nrt=False, forceinline=True)
+def _find_nearest(feature: Any, window: Any, distances: Any) -> None:
+    (unit, weight), leaning = _weights(feature), _leaning(feature)
     weight *= _guides(feature)
-    leaning = feature.running.averages[MEAN_UNLIKE] / 4  # Between two modes, stay with one.
     nearest, misses = spread(np.float32(1e30)), spread(np.float32(0))
     for candidates in range(CANDIDATE_LANES):
         miss = _differences(window, candidates, feature.sensor.value)
@@ -90,6 +95,17 @@ def _unlike(feature: Any, window: Any, distances: Any, guides: int) -> tuple[flo
         distance = multiply_add(at_most(1e6, own * own), spread(OWN_WEIGHT), others)
         misses = if_less(distance, nearest, miss, misses)
         nearest = at_most(distance, nearest)
+    store(feature.running.nearest, 0, nearest)
+    store(feature.running.nearest, 1, misses)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _unlike(feature: Any, guides: int) -> tuple[float, float]:
+    """The sensor's value minus its value in similar rows, and from 0 to 1 how similar those are."""
+    if not takes_part(feature):
+        return 0.0, 0.0
+    unit, leaning = _weights(feature)[0], _leaning(feature)
+    nearest, misses = load(feature.running.nearest, 0), load(feature.running.nearest, 1)
     # Each lane has found its nearest candidate. The nearer of these count for far more.
     least = max(-largest(nearest * -1.0), 0.0)
     closeness = at_most((least + 1e-5) / (nearest + 1e-5), 1.0)

@@ -43,7 +43,7 @@ def weigh_shifts(
 @kernel(_nrt=False, forceinline=True)
 def notice_clock(phase: Any, clock: Any) -> None:
     """A clock that was set back by an hour is itself a move, which the process may not follow."""
-    if not clock.trusted and abs(clock.leap * clock.step - _HOUR) < 2 * clock.step:
+    if not clock.trusted and abs(clock.leap * clock.long_step - _HOUR) < 2 * clock.step:
         phase.last_move, phase.probation = -1, _PROBATION
 
 

@@ -30,14 +30,12 @@ CYCLE = np.dtype(
         ("next_period", "f8"),  # one that a search has just found
         ("follows_calendar", "?"),  # or else it is a machine's, and a gap loses its phase
         ("used", "?"),
+        ("disturbed", "?"),  # whether the present turn has had an incident
         ("slots", "i4"),
         ("slot", "i4"),  # the one being visited
         ("visit_rows", "i4"),
         ("visit_sum", "f8"),
-        (
-            "lead",
-            "f8",
-        ),  # seconds added to the clock, to keep the phase when the period is corrected
+        ("lead", "f8"),  # seconds added to the clock, to keep the phase at a corrected period
         ("turn", "f8"),  # periods since 1970
         ("turns_compared", "f8"),
         ("correlation", "f8"),  # of new turns with the profile, on average
@@ -140,6 +138,7 @@ def learn(
             end_turn(cycle, table, clock.step, abnormal_for > 0)
             changed |= was_used or cycle.used
             adopted = cycle.period if cycle.used and not was_used else adopted
+        cycle.disturbed = abnormal_for > 0 or (cycle.disturbed and turn == cycle.turn)
         cycle.turn, cycle.slot = turn, int(place)
         if 2 * abnormal_for < cycle.period:
             cycle.visit_sum += value

@@ -25,7 +25,7 @@ from streamdepth.series.kernels.summer_time import PHASE
 from streamdepth.series.kernels.views import FORECAST
 
 HISTORY_BINS = 512  # in which a sensor's own period is looked for
-RECENT_ROWS = 120
+RECENT_ROWS = 100
 
 RULE = np.dtype(
     [

@@ -28,7 +28,8 @@ def end_turn(cycle: Any, table: Any, step: float, in_incident: bool) -> None:
     trend = nearer_zero(change, cycle.level_change)
     cycle.level, cycle.level_change = cycle.level + change, change
     correlation, share = _agreement(table, slots, scratch)
-    if share:
+    # A fault says nothing against a cycle. If that is truly gone, its profile fades anyway.
+    if share and not (cycle.used and cycle.disturbed and correlation < cycle.correlation):
         cycle.turns_compared += share
         evidence = share * min(cycle.period / step / 100, 1.0)  # A few rows may agree by chance.
         weight = max(min(evidence, 1.5 / TURNS), evidence / max(cycle.turns_compared, 1.0))

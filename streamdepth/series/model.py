@@ -92,6 +92,7 @@ class SeriesModel(Stage):
         rule["learning"], rule["seed"] = options.learning, options.seed
         rule["patience"] = rule["patience"] or 1.0
         rule["pages"] = options.kinds is None or "deviation" in options.kinds
+        rule["pages_stuck"] = options.kinds is None or "stuck" in options.kinds
         self.shared["depth"]["weights"][0, :, :VIEWS] = tuning.DIRECTION_WEIGHTS
         self.shared["depth"]["masks"] = depth.view_masks()
 

@@ -27,6 +27,9 @@ JITTER_ROWS = 32  # over which changes are averaged: a few turns of a short cycl
 RIDGE = 1e-3  # share of a term's variance; the averages are nearly collinear
 HOUR_PRIOR_ROWS = 24  # imagined in each hour, so that one seldom seen has the mean noise
 FLOOR_SHARE = 0.025  # of a sensor's spread: nobody would see a smaller change on its plot
+# A body is the distance from the centre within which most stretches stay. A spread counts for only
+# so many, in the search and in the floor, or an error code that has lasted would set the scale.
+MOST_BODIES = (200.0, 5.0)
 SIMILAR_CAP = 2.0  # variances that one sensor can count for, so that a faulty one misleads little
 OWN_WEIGHT = 0.1  # of a sensor in its own search: enough to choose between modes
 ALIKE = 0.06  # variances by which the other sensors differ where similar rows count for half

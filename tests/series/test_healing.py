@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 from streamdepth import SeriesMonitor
-from tests.series.streams import DAY, clock, closing, daily, noise, opened, watch
+from tests.series.streams import DAY, START, STEP, clock, closing, daily, noise, opened, watch
 
 
 def twins(rows, seed):
@@ -67,3 +67,45 @@ def test_learning_a_cycle_leaves_no_false_wander_that_would_hide_a_small_step():
     verdicts = watch(values)
     (incident,) = opened(verdicts, 12 * DAY)
     assert closing(verdicts, incident).reason == "recovered"
+
+
+@pytest.mark.parametrize("period", [DAY, 400])
+@pytest.mark.parametrize("phase", [0.6, 0.8, 0.95])
+def test_a_cycle_outlives_a_fault_of_half_a_turn(period, phase):
+    rows, monitor = 30 * period, SeriesMonitor()
+    values = 80 + 4 * np.sin(2 * np.pi * np.arange(rows) / period) + noise(rows)
+    start = 24 * period - START // STEP % period + int(phase * period)
+    values[start : start + period // 2] -= 40
+    assert [event.row for event in opened(watch(values, monitor=monitor), start)] == [start]
+    assert monitor.findings.cycles["x"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("sensors", [1, 3])
+def test_an_error_code_that_lasts_for_days_neither_deafens_nor_pages_later(sensors, seed):
+    values, code, fault = 60 + noise(30 * DAY, sensors, seed), 20 * DAY + 50, 27 * DAY
+    values[code : code + 500, 0] = -9999
+    values[fault : fault + 20, 0] += 14
+    incidents = opened(watch(dict(enumerate(values.T))), code)
+    assert [event.row for event in incidents] == [code, fault]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sensors_that_grow_together_recover_together(seed):
+    rows, outage = 38 * DAY, 37 * DAY
+    values = 60 + np.outer(np.arange(rows) / 50, [1, 0.8, 0.6]) + noise(rows, 3, seed)
+    values[outage : outage + 100] = 0
+    verdicts = watch(dict(enumerate(values.T)))
+    (incident,) = opened(verdicts, outage)
+    end = closing(verdicts, incident)
+    assert end.reason == "recovered"
+    assert end.row < outage + 150
+
+
+@pytest.mark.parametrize("kinds", [None, ["deviation"]])
+def test_a_sensor_that_freezes_on_a_slope_pages_once(kinds):
+    flow, start = daily(21), 20 * DAY + 50
+    flow[start : start + 100] = flow[start]
+    events = watch(flow, kinds=kinds).events
+    found = [event.kind for event in events if event.event == "opened" and event.row >= start]
+    assert found == (kinds or ["stuck"])

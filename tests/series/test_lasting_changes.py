@@ -73,3 +73,10 @@ def test_a_strong_fault_just_after_a_blip_of_another_sensor_has_its_own_incident
     blip, fault = opened(verdicts, 3000)
     assert (blip.features[0].name, fault.features[0].name) == ("requests", "latency")
     assert closing(verdicts, blip).row < 3050 < closing(verdicts, fault).row
+
+
+def test_a_change_that_has_come_before_pages_once_when_it_comes_again(seed):
+    heat, first, again = 60 + noise(30 * DAY, seed=seed), 20 * DAY, 27 * DAY
+    heat[first : first + 600] += 14
+    heat[again : again + 20] += 14
+    assert [event.row for event in opened(watch(heat), first)] == [first, again]

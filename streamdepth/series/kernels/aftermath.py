@@ -10,16 +10,17 @@ import numpy as np
 from streamdepth.jit.compiler import kernel
 from streamdepth.series.kernels.blame import noise
 from streamdepth.series.kernels.turns import TURNS
-from streamdepth.series.kernels.views import LONGEST, MEAN_JUMP
-from streamdepth.series.tuning import DAY, GROWTH_ROWS, LIKENESS, SPANS
+from streamdepth.series.kernels.views import LONGEST
+from streamdepth.series.tuning import DAY, GROWTH_ROWS, JITTER_ROWS, LIKENESS, SPANS
 
-_STEP_IN_MEAN_JUMPS = 6  # Noise alone hardly ever moves so far.
+_STEP_IN_MEAN_MOVES = 6  # Noise alone hardly ever moves so far.
 
 AFTERMATH = np.dtype(
     [
         ("size", "f8"),  # of the change
         ("rows_left", "f8"),
         ("rows_since_step", "i8"),
+        ("mean_move", "f8"),  # from row to row, in an incident too
         ("value", "f8"),  # the latest, and what the cycles said of it
         ("cycle", "f8"),
     ]
@@ -34,9 +35,9 @@ def follow(feature: Any) -> None:
         return
     move = value - aftermath.value
     step = min(abs(move), abs(move - cycle + aftermath.cycle))
-    usual = _STEP_IN_MEAN_JUMPS * feature.running.averages[MEAN_JUMP]
-    stepped = step > usual and step > 2 * noise(feature)
-    aftermath.rows_since_step = 0 if stepped else aftermath.rows_since_step + 1
+    most = max(_STEP_IN_MEAN_MOVES * aftermath.mean_move, 2 * noise(feature))
+    aftermath.rows_since_step = 0 if step > most else aftermath.rows_since_step + 1
+    aftermath.mean_move += (min(step, most) - aftermath.mean_move) / JITTER_ROWS
     aftermath.value, aftermath.cycle = value, cycle
     aftermath.rows_left -= 1
 
@@ -49,6 +50,7 @@ def begin(feature: Any, size: float, pace: float) -> None:
             rows = max(rows, (TURNS // 2 + 2) * cycle.period / pace)
     aftermath.size = max(size, aftermath.size * (aftermath.rows_left > 0))
     aftermath.rows_left = rows
+    aftermath.rows_since_step += GROWTH_ROWS  # The steps so far were the change itself.
 
 
 @kernel(_nrt=False, forceinline=True)

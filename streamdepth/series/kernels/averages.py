@@ -15,7 +15,9 @@ from streamdepth.series.kernels.views import (
     LATEST,
     LONG,
     LONGEST,
+    MEAN_JUMP,
     MEAN_MISS,
+    MEAN_ROOT,
     MEAN_UNLIKE,
     MEDIUM,
     SIMILAR,
@@ -160,6 +162,13 @@ def accept(running: Any, forecast: Any, level: float) -> None:
     running.averages[LONGEST], running.broken = level - forecast.swing_centre, True
     running.averages[MEAN_MISS] = running.averages[MEAN_UNLIKE] = 0.0
     running.rows_out_of_range = STRETCH_ROWS
+
+
+@kernel(_nrt=False, forceinline=True)
+def forget_jump(running: Any, noise: float) -> None:
+    """Go on as if the values had varied no more than they usually do."""
+    running.averages[MEAN_JUMP] = min(running.averages[MEAN_JUMP], 1.5 * noise)
+    running.averages[MEAN_ROOT] = min(running.averages[MEAN_ROOT], np.sqrt(noise))
 
 
 @kernel(_nrt=False)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from streamdepth.jit.compiler import Array, kernel
-from streamdepth.jit.elementwise import at_least, at_most, known_or, magnitude, square_root
+from streamdepth.jit.elementwise import at_least, at_most, if_less, known_or, magnitude, square_root
 from streamdepth.jit.lanes import LANES, largest, load, multiply_add, spread, store
 from streamdepth.series.kernels import context, edges
 from streamdepth.series.kernels.edges import ABOVE, BELOW, CENTRE, EDGE_TABLE
@@ -76,7 +76,10 @@ def measure(joint: Any, features: Array, directions: Array) -> float:
         evidence = deviation * (np.nan if feature.excursion.active else 1.0)
         usual = at_most(at_least(load(table, BELOW), load(table, ABOVE)), 1e30)
         store(depth.evidence, 0, known_or(evidence, 0.0))
-        store(depth.doubt, 0, known_or(evidence * 0.0, usual))
+        # Unless it is far out, it may be right after all.
+        size = magnitude(deviation)
+        doubt = if_less(size, usual * WIDEST_PART, at_least(size, usual), usual)
+        store(depth.doubt, 0, known_or(evidence * 0.0, doubt))
         doubtful |= feature.excursion.active or depth.slow_wait + depth.fast_wait > 0
         doubtful |= feature.sensor.value != feature.sensor.value
         if feature.sensor.context:

@@ -83,6 +83,17 @@ def fit(edges: Any, view: int, signal: Array, weights: Array, floor: float, scra
 
 
 @kernel(_nrt=False)
+def body(scratch: Array, centre: float) -> float:
+    """After `fit`: the distance from the centre within which half of the stretches stay."""
+    reaches, shares, stretches = scratch[2], scratch[3], 0.0
+    for slot in range(STRETCHES):
+        reaches[slot] = max(scratch[0, slot] + centre, scratch[1, slot] - centre)
+        stretches += shares[slot]
+    _rank(reaches, shares, scratch[4])
+    return _passed_by(stretches / 2, reaches, shares, scratch[4])
+
+
+@kernel(_nrt=False)
 def _rank(values: Array, shares: Array, ranks: Array) -> None:
     """For each stretch, the weight of those with higher values. Counting beats sorting."""
     for group in range(GROUPS):

@@ -9,6 +9,7 @@ from streamdepth.jit.compiler import kernel
 from streamdepth.series.kernels import aftermath, cycles
 from streamdepth.series.kernels.blame import noise
 from streamdepth.series.kernels.excursions import RECOVERED
+from streamdepth.series.kernels.sensors import is_freezing
 from streamdepth.series.kernels.turns import PRESENT_TURN, PROFILE, TURNS
 from streamdepth.series.kernels.views import LONGEST
 from streamdepth.series.tuning import DAY, GROWTH_ROWS, LIKENESS
@@ -69,7 +70,8 @@ def has_excuse(shared: Any, feature: Any, memory: Any, threshold: float) -> bool
     harmless = -sensor.harmless_fall < miss < sensor.harmless_rise
     # The averages still show an excused move for a while after it.
     lingering = not (moving or progress > 0) and excursion.rows <= 2 * GROWTH_ROWS
-    if harmless or lingering or excuses.repairing or excuses.verdict == NORMAL:
+    freezing = shared.rule.pages_stuck and is_freezing(sensor)  # That has its own incident.
+    if harmless or freezing or lingering or excuses.repairing or excuses.verdict == NORMAL:
         return True
     same_trend &= excuses.trend_is_relative or not excursion.relative
     known = feature.precedented or same_trend or excuses.routine
@@ -150,7 +152,9 @@ def remember_ending(feature: Any, memory_rows: float, pace: float) -> None:
         return  # It may have further to go.
     excuses.remembered_rows = 0.0 if excuses.repairing else memory_rows
     if not excursion.gradual:
-        excuses.former_level = excursion.held
+        more_of_last = not feature.member.paging and feature.aftermath.rows_left > 0
+        if not more_of_last or excuses.former_level != excuses.former_level:
+            excuses.former_level = excursion.held
         return
     if not excuses.trend:
         excuses.former_level = excursion.expected - feature.running.cycle

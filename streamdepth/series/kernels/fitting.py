@@ -29,6 +29,7 @@ from streamdepth.series.kernels.window import GROUPS
 from streamdepth.series.tuning import (
     FLOOR_SHARE,
     HOUR_PRIOR_ROWS,
+    MOST_BODIES,
     STRETCH_ROWS,
     STRETCHES,
 )
@@ -53,7 +54,8 @@ def fit_sensor(forecast: Any, window: Any, index: Any, shared: Any, origin: floa
     if not stretches:
         return
     forecast.stretches, (forecast.low, forecast.high) = stretches, _range(table)
-    forecast.spread = _clipped_spread(signal, weights, table)
+    body = edges.body(scratch, table[CENTRE, 0]) or np.inf
+    forecast.spread = min(_clipped_spread(signal, weights, table), MOST_BODIES[0] * body)
     forecast.slope = _steady_slope(window, weights, scratch[0])
     # A flag that has been up in an incident may be again, so that is no gross fault.
     resolution = max(_resolution(window, weights, 1.0), _resolution(window, weights, 1e-3) / 4)
@@ -72,6 +74,7 @@ def fit_sensor(forecast: Any, window: Any, index: Any, shared: Any, origin: floa
     forecast.swing_centre = table[CENTRE, 0] if forecast.slope else 0.0
     wander = _clipped_spread(signal, weights, table)
     size = max(wander, forecast.spread * (1e-4 if forecast.slope else 0.5))
+    size = min(size, MOST_BODIES[1] * body)
     floor = forecast.floor = max(FLOOR_SHARE * size, resolution) or if_constant
     if timed:
         fit_gains(forecast.by_hour[1], signal, weights, table, hours, floor, _SLOW_PRIOR_ROWS)

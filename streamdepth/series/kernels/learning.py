@@ -83,6 +83,8 @@ def _mark(feature: Any) -> int:
     if feature.excuses.verdict == FAULT:
         return BARRED
     only_moved = excursion.began or (blame.worst_view < LEVEL and not blame.relative)
+    if feature.excuses.repairing and excursion.familiar:
+        return BROKEN
     if feature.excuses.routine or (excursion.familiar and only_moved):
         return CLEAN
     return ONSET if excursion.began else BARRED
@@ -124,6 +126,8 @@ def _end_excursion(shared: Any, archive: Any, feature: Any, memory: Any) -> None
         followed = believed and excursion.rows >= SPANS[MEDIUM]
         level = np.nan if followed else excursion.held + excursion.shift
         averages.accept(feature.running, feature.forecast, level)
+        if feature.excuses.repairing:
+            averages.forget_jump(feature.running, feature.forecast.noise)
     if excursion.ending == SETTLED or (excursion.ending != RECOVERED and excursion.outlying):
         depth.wait(feature.depth, CONVINCING * STRETCH_ROWS + refresh.JOBS + 2, 0)
         window.accept(memory.window, index, cursor, excursion.rows, shared.rule.memory_rows)

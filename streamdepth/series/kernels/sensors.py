@@ -159,6 +159,16 @@ def _count_blank(sensor: Any, rule: Any, clock: Any) -> None:
 
 
 @kernel(_nrt=False, forceinline=True)
+def is_freezing(sensor: Any) -> bool:
+    """Whether it repeats itself for longer than usual, and will be stuck if that goes on."""
+    # Zero and the ends of the range are where healthy machines rest.
+    ordinary = sensor.reading != 0 and sensor.lowest < sensor.reading < sensor.highest
+    lively = sensor.flat_share < 0.5 and sensor.repeats > sensor.longest_repeat
+    known = sensor.readings - sensor.repeats >= WARM_UP_ROWS[0] and not sensor.fault
+    return bool(ordinary and lively and known)
+
+
+@kernel(_nrt=False, forceinline=True)
 def _count_reading(sensor: Any, reading: float, rule: Any, clock: Any) -> None:
     # A fault counts only as a little longer than the usual run, so that the next is found too.
     if sensor.fault and sensor.blanks:
@@ -175,11 +185,7 @@ def _count_reading(sensor: Any, reading: float, rule: Any, clock: Any) -> None:
     if reading == sensor.reading and not sensor.counter:
         sensor.repeats += 1
         limit = _limit(STUCK_ROWS, sensor.longest_repeat, rule, clock)
-        # Zero and the ends of the range are where healthy machines rest.
-        ordinary = reading != 0 and sensor.lowest < reading < sensor.highest
-        lively = sensor.flat_share < 0.5
-        known = sensor.readings - sensor.repeats >= WARM_UP_ROWS[0] and not sensor.fault
-        if limit <= sensor.repeats and ordinary and lively and known:
+        if limit <= sensor.repeats and is_freezing(sensor):
             sensor.fault = STUCK
         return
     if sensor.fault:

@@ -36,6 +36,7 @@ RULE = np.dtype(
         ("learning", "i8"),
         ("seed", "i8"),
         ("pages", "i8"),  # whether deviations are among the kinds of incident to open
+        ("pages_stuck", "i8"),  # and stuck sensors
         # From those and the pace of the rows:
         ("memory_rows", "f8"),
         ("spent", "f8"),  # incidents of dead sensors, less what the budget has allowed since

@@ -15,7 +15,7 @@ from streamdepth.series.kernels.views import (
     SHORT,
 )
 from streamdepth.series.tuning import HOUR_PRIOR_ROWS, SPANS
-from tests.series.naive.window import counted, edges_of
+from tests.series.naive.window import body_of, counted, edges_of
 
 
 def terms(averages, cycle):
@@ -95,7 +95,8 @@ class Forecast:
         values, starts = self.window.values, self.window.averages
         self.stretches = counted(values, weights).sum()
         self.low, self.high = edges_of(values, weights).range
-        self.spread = _clipped_spread(values, weights)
+        self.body = body_of(values, weights) or np.inf
+        self.spread = min(_clipped_spread(values, weights), tuning.MOST_BODIES[0] * self.body)
         slopes = (values[-1] - values[0]) / (len(values) - 1)
         known = (weights > 0) & ~np.isnan(slopes)
         slopes, rises = slopes[known], (starts[SHORT] - starts[LONG])[known]
@@ -111,6 +112,7 @@ class Forecast:
         self.swing_centre = edges_of(swings, weights).centre if self.slope else 0.0
         wander = _clipped_spread(swings, weights)
         size = max(wander, self.spread * (1e-4 if self.slope else 0.5))
+        size = min(size, tuning.MOST_BODIES[1] * self.body)
         self.floor = max(tuning.FLOOR_SHARE * size, resolution)
         self.swing_gains = self._gains(swings, weights, 3 * HOUR_PRIOR_ROWS)
         return wander

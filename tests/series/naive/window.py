@@ -111,6 +111,12 @@ def edges_of(signal, weights, floor=0.0):
     return Edges(centre, *(edges + floor), *(tails + floor / 2))
 
 
+def body_of(signal, weights):
+    used = counted(signal, weights)
+    reaches = np.nanmax(abs(signal[:, used] - edges_of(signal, weights).centre), axis=0)
+    return _reached_by(weights[used].sum() / 2, reaches, weights[used])
+
+
 def _reached_by(weight, values, weights):
     """Go down from the highest value until the stretches weigh so much."""
     order = np.argsort(-values)

@@ -17,6 +17,7 @@ _ROUND = (3600, 1800, 600, 300, 60, 30, 10, 5, 1)  # seconds; timers are set to 
 class Period(NamedTuple):
     bins: float
     error: float
+    turns: int  # over which it was measured
     variance: float  # of what repeats
 
 
@@ -34,13 +35,16 @@ def search(shared: Array, features: Array, history: Array) -> None:
                 exact, error = period.bins * bin_seconds, period.error * bin_seconds
                 seconds = _rounded(exact, error, float(clock["step"]))
                 dominant = period.variance > features["forecast"]["spread"][feature] ** 2 / 2
-                corrected = error < abs(exact - own["period"][feature]) < exact / 20
+                # A gap shifts all later turns, which looks like a slightly different period.
+                slip = min(shared["unbinned"][0] * clock["pace"], exact / 2) / period.turns
+                corrected = error + slip < abs(exact - own["period"][feature]) < exact / 20
                 if corrected or _is_news(seconds, dominant, own[feature], bool(clock["timed"])):
                     own["next_period"][feature] = seconds
     kept = HISTORY_BINS // 2 if bin_rows < _WIDEST_BIN else 0
     history[:, :kept] = history[:, : 2 * kept : 2] + history[:, 1 : 2 * kept : 2]
     history[:, kept:] = 0
     shared["bin_rows"] = 2 * bin_rows if kept else 1
+    shared["unbinned"] *= kept > 0
     shared["binned"] = kept * shared["bin_rows"]
 
 
@@ -79,7 +83,7 @@ def _strong_periods(history: Array) -> list[Period | None]:
     return found
 
 
-def _refined(correlation: Array, lag: int) -> tuple[float, float] | None:
+def _refined(correlation: Array, lag: int) -> tuple[float, float, int] | None:
     """Follow the peak to ever larger multiples, each of which fixes the period more closely."""
     period, multiple = float(lag), 1
     while True:
@@ -87,12 +91,12 @@ def _refined(correlation: Array, lag: int) -> tuple[float, float] | None:
         at = guess - reach + int(np.argmax(correlation[guess - reach : guess + reach + 1]))
         before, peak, after = correlation[at - 1 : at + 2]
         if peak < OWN_PERIOD_CORRELATION / 2:
-            return None if multiple <= 2 else (period, reach / multiple)
+            return None if multiple <= 2 else (period, reach / multiple, multiple // 2)
         bend = before - 2 * peak + after
         period = (at + (np.clip((before - after) / bend / 2, -1, 1) if bend < 0 else 0)) / multiple
         larger = min(2 * multiple, int(0.75 * len(correlation) / period))
         if larger <= multiple:
-            return period, max(0.6, lag / 20) / multiple
+            return period, max(0.6, lag / 20) / multiple, multiple
         multiple = larger
 
 

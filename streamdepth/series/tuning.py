@@ -57,7 +57,7 @@ STAYING_WEIGHT = 3.0  # a relation is trusted to a third of the way that it is e
 
 # The threshold.
 BUDGET_ROWS, BUDGET_SECONDS = 2000, DAY  # to a false incident, by default
-SPENT_SHARE = 0.5  # of the budget; dead sensors and chance take the rest
+SPENT_SHARE = 0.4  # of the budget; dead sensors and chance take the rest
 SPARE_PEAKS = 3.0  # may pass before the threshold rises, since the first few may be real
 MOST_CHARGED = 1.4  # thresholds, up to which an incident's growth counts for its peak
 FADING = 3.0  # times its age at a peak, at which a model has outgrown it

@@ -1,5 +1,7 @@
 """What has happened to a sensor does no lasting harm to it, or to the others."""
 
+from datetime import timedelta
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -109,3 +111,13 @@ def test_a_sensor_that_freezes_on_a_slope_pages_once(kinds):
     events = watch(flow, kinds=kinds).events
     found = [event.kind for event in events if event.event == "opened" and event.row >= start]
     assert found == (kinds or ["stuck"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_gap_does_not_spoil_a_period_that_was_right(seed):
+    rows = np.r_[:8000, 8900:22_000]
+    level = 60 + 20 * (rows % 173) / 173 + noise(len(rows), seed=seed)
+    monitor = SeriesMonitor()
+    verdicts = watch(level, START + 60.0 * rows, monitor)
+    assert monitor.findings.cycles["x"] == (timedelta(minutes=173),)
+    assert not opened(verdicts, 10_000)

@@ -30,10 +30,10 @@ def test_a_daily_cycle_that_changes_its_size_pages_once(seed, factor):
 
 
 def test_a_step_pages_while_the_reference_catches_up(seed):
-    requests, start, drop = daily(24, seed), 20 * DAY + 100, 22 * DAY + 140
+    requests, start, surge = daily(24, seed), 20 * DAY + 100, 22 * DAY + 140
     requests[start:] *= 2
-    requests[drop : drop + 12] -= 800
-    assert opened(watch(requests), drop, drop + 3)
+    requests[surge : surge + 12] += 800
+    assert opened(watch(requests), surge, surge + 3)
 
 
 def test_a_creep_pages_again_once_it_has(seed):

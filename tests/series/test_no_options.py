@@ -110,3 +110,12 @@ def test_an_incident_ends_where_the_sensors_agree_again(seed):
     (incident,) = opened(verdicts, start)
     assert np.flatnonzero(verdicts.anomaly[start:]).tolist() == list(range(18))
     assert closing(verdicts, incident).reason == "recovered"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_growth_that_is_slow_beside_its_noise_is_a_ramp(seed):
+    rows, step = 22 * DAY, 21 * DAY
+    memory = 60 + np.outer(np.arange(rows) / 50, [1, 0.8, 0.6]) + noise(rows, 3, seed)
+    memory[step : step + 20, 0] += 14
+    incidents = opened(watch(dict(enumerate(memory.T))), 6 * DAY)
+    assert [event.row for event in incidents] == [step]

@@ -94,6 +94,7 @@ def advance(
                 learning.learn_row(shared, archive, features, memories, hour)
                 enough = WARM_UP_ROWS[0] if shared.healthy else shared.warm_up
                 shared.warm |= shared.learned >= enough
+        shared.unbinned += (shared.clock.leap - 1) * (shared.clock.leap > GAP) + (not present)
         shared.rows += 1
         if shared.schedule.jobs_left:
             refresh.do_job(shared, archive.window, features, memories, directions)

@@ -18,6 +18,7 @@ from streamdepth.series.kernels.replay import REGRESSION, SIGNAL_LANES, replay, 
 from streamdepth.series.kernels.views import (
     HOURS,
     LONG,
+    LONGEST,
     PLAIN_CHANGE,
     ROUGHNESS,
     SHORT,
@@ -29,7 +30,9 @@ from streamdepth.series.kernels.window import GROUPS
 from streamdepth.series.tuning import (
     FLOOR_SHARE,
     HOUR_PRIOR_ROWS,
+    LEVEL_VIEW_STRETCHES,
     MOST_BODIES,
+    SPANS,
     STRETCH_ROWS,
     STRETCHES,
 )
@@ -57,6 +60,8 @@ def fit_sensor(forecast: Any, window: Any, index: Any, shared: Any, origin: floa
     body = edges.body(scratch, table[CENTRE, 0]) or np.inf
     forecast.spread = min(_clipped_spread(signal, weights, table), MOST_BODIES[0] * body)
     forecast.slope = _steady_slope(window, weights, scratch[0])
+    if not forecast.slope and stretches >= LEVEL_VIEW_STRETCHES:
+        forecast.slope = _slow_slope(window, weights, scratch[0])
     # A flag that has been up in an incident may be again, so that is no gross fault.
     resolution = max(_resolution(window, weights, 1.0), _resolution(window, weights, 1e-3) / 4)
     if_constant = 1e-3 * abs(origin + table[CENTRE, 0]) or 1e-3
@@ -140,3 +145,17 @@ def _steady_slope(window: Any, weights: Array, scratch: Array) -> float:
             scratch[count], count = slope, count + 1
             rising, falling = rising + (min(rise, slope) > 0), falling + (max(rise, slope) < 0)
     return median(scratch, count) if count and max(rising, falling) >= 0.9 * count else 0.0
+
+
+@kernel(_nrt=False)
+def _slow_slope(window: Any, weights: Array, scratch: Array) -> float:
+    """One that noise hides within a stretch shows in how far the longest average trails."""
+    count = 0
+    for slot in range(STRETCHES):
+        if weights[slot]:
+            lead = window.averages[LONG, slot] - window.averages[LONGEST, slot]
+            scratch[count], count = lead / (SPANS[LONGEST] - SPANS[LONG]), count + 1
+    slope, alike = median(scratch, count), 0
+    for at in range(count):
+        alike += abs(scratch[at] - slope) < abs(slope) / 2
+    return slope if 3 * alike > 2 * count else 0.0

@@ -54,6 +54,7 @@ SHARED = np.dtype(
         ("attention", "?"),  # whether Python has something to do before the next row
         ("binned", "i8"),  # rows in the history, which is searched for periods when full
         ("bin_rows", "i8"),
+        ("unbinned", "f8"),  # rows that the history lacks, since they were blank or never came
         # Annotations say the same of all local times between these two, at this UTC offset.
         ("calendar", "f8", 3),
         ("rule", RULE),

@@ -102,6 +102,10 @@ class Forecast:
         slopes, rises = slopes[known], (starts[SHORT] - starts[LONG])[known]
         agreement = max(np.mean((slopes > 0) & (rises > 0)), np.mean((slopes < 0) & (rises < 0)))
         self.slope = np.sort(slopes)[len(slopes) // 2] if agreement >= 0.9 else 0.0
+        if not self.slope and self.stretches >= tuning.LEVEL_VIEW_STRETCHES:
+            slopes = (starts[LONG] - starts[LONGEST])[weights > 0] / (SPANS[LONGEST] - SPANS[LONG])
+            middle = np.sort(slopes)[len(slopes) // 2]
+            self.slope = middle if np.mean(abs(slopes - middle) < abs(middle) / 2) > 2 / 3 else 0.0
         return max(_resolution(values[:, weights == 1]), _resolution(values[:, weights > 0]) / 4)
 
     def _fit_swings(self, weights, resolution):

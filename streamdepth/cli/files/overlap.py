@@ -1,15 +1,11 @@
 """Judging a batch on another core, while the last one is written and the next is read."""
 
-import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
 from streamdepth.batch import Batch
 from streamdepth.results import Verdicts
-
-# Between two kernels the model needs the GIL for a moment. Python would make it wait 5 ms.
-_SWITCH_SECONDS = 0.0002
 
 
 class Overlap:
@@ -27,13 +23,10 @@ class Overlap:
         self._undelivered = 0
 
     def __enter__(self) -> Self:
-        self._switch_seconds = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_SECONDS)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown()
-        sys.setswitchinterval(self._switch_seconds)
 
     @property
     def idle(self) -> bool:

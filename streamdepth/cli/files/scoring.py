@@ -150,8 +150,10 @@ class Scoring:
                 )
             overlap.do_now(rows.head(at))  # Meanwhile keys may be gone, and make room.
             rows = rows.part(at, len(rows.values))
-        # A pipe's verdicts must not wait for its next rows.
-        if self.source.size is not None and self.choice.is_settled:
+        # A pipe's verdicts must not wait for its next rows. And only a fleet of series spends so
+        # long in its kernels that a second thread does more than fight for the GIL.
+        is_series_fleet = self.choice.keyed and self.choice.is_settled and self.choice.reads_time
+        if self.source.size is not None and is_series_fleet:
             overlap.start(rows)
         else:
             overlap.do_now(rows)

@@ -124,7 +124,9 @@ def test_a_model_file_that_was_never_there_is_an_error(tmp_path):
 def test_each_event_is_committed_once_whatever_kills_the_worker(job, expected):
     options = {"series": {}, "incident_topic": job.incident}
     job.feed(RECORDS)
-    for fault in [Fault("incidents produced"), Fault("model produced", 3), Fault("replay", 2)]:
+    faults = [Fault("incidents produced"), Fault("model produced", 3)]
+    # Only a kill between a commit and its checkpoint is sure to leave something to replay.
+    for fault in [*faults, Fault("verdicts committed"), Fault("replay")]:
         assert job.start(fault, **options).exit_status() == -signal.SIGKILL
     assert re.search(r"loaded 2 models \(SeriesMonitor\)", job.run(**options).log)
     events = job.incidents()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Self
 
 from streamdepth.batch import Batch
 from streamdepth.results import Verdicts
@@ -22,10 +21,7 @@ class Overlap:
         self._started: tuple[Batch, Future[Verdicts]] | None = None
         self._undelivered = 0
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._pool.shutdown()
 
     @property

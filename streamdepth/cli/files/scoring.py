@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -73,7 +74,7 @@ class Scoring:
     def run(self, interrupts: Interrupts, to_standard_output: bool) -> None:
         """Go through the input. On an error or a signal, the rows before it are dealt with."""
         summary, bar = self.summary, progress_bar(self.source, to_standard_output)
-        with plain_warnings(self.warnings), bar as show, self._overlap:
+        with plain_warnings(self.warnings), bar as show, closing(self._overlap):
             try:
                 for rows in self._parts():
                     self._compile(rows, interrupts)

@@ -70,15 +70,15 @@ def measure(joint: Any, features: Array, directions: Array) -> float:
         depth, table = feature.depth, feature.depth.edges[ALONE]
         mask = load(joint.masks, (depth.slow_wait > 0) + 2 * (depth.fast_wait > 0))
         deviation = (load(feature.running.signals, 0) - load(table, CENTRE)) * mask
+        distance = magnitude(deviation)
         store(depth.deviations, ALONE, deviation)
-        store(depth.scores, ALONE, edges.outlyingness(table, deviation, magnitude(deviation)))
+        store(depth.scores, ALONE, edges.outlyingness(table, deviation, distance))
         # A sensor that is absent or at fault says nothing about the others.
         evidence = deviation * (np.nan if feature.excursion.active else 1.0)
         usual = at_most(at_least(load(table, BELOW), load(table, ABOVE)), 1e30)
         store(depth.evidence, 0, known_or(evidence, 0.0))
         # Unless it is far out, it may be right after all.
-        size = magnitude(deviation)
-        doubt = if_less(size, usual * WIDEST_PART, at_least(size, usual), usual)
+        doubt = if_less(distance, usual * WIDEST_PART, at_least(distance, usual), usual)
         store(depth.doubt, 0, known_or(evidence * 0.0, doubt))
         doubtful |= feature.excursion.active or depth.slow_wait + depth.fast_wait > 0
         doubtful |= feature.sensor.value != feature.sensor.value

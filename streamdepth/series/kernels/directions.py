@@ -70,7 +70,8 @@ def fit_view(
                 ends = window.values[0, slot], window.values[STRETCH_ROWS - 1, slot]
                 if window.marks[slot] != BARRED or ends[0] == ends[0] or ends[1] == ends[1]:
                     trust[slot] = min(trust[slot], share(window.marks[slot], view))
-        _fit_correlations(precision, spreads, clipped, trust, count)
+        groups = _groups_used(joint_weights)
+        _fit_correlations(precision, spreads, clipped, trust, groups, count)
         context.invert_correlations(precision, by_context, features[first : first + count], view)
         for k in range(count):
             feature, direction = features[first + k], directions[first + k]
@@ -81,7 +82,7 @@ def fit_view(
                 units /= _edge(features[first + other], view) * spreads[other]
                 factor = precision[k, other] / precision[k, k] * units
                 direction[other, view] = factor if other != k and abs(factor) < 1e30 else 0.0
-            _project(work, deviations, direction, k, count, view)
+            _project(work, deviations, direction, k, groups, count, view)
             table = feature.depth.edges[GIVEN]
             if not edges.fit(table, view, work, weights[k], _floor(feature, view), scratch):
                 table[BELOW, view] = table[ABOVE, view] = np.inf
@@ -97,6 +98,15 @@ def fit_view(
 def _fill(table: Array, rows: int, value: float) -> None:
     for row in range(rows):
         store(table, row, spread(np.float32(value)))
+
+
+@kernel(_nrt=False)
+def _groups_used(weights: Array) -> int:
+    """A young window fills from the front, and the work on pairs of sensors can stop there."""
+    groups = GROUPS
+    while groups and not total(load(weights, groups - 1)):
+        groups -= 1
+    return groups
 
 
 @kernel(_nrt=False)
@@ -149,7 +159,7 @@ def _add_squares(squares: Array, deviations: Array, table: Any, view: int) -> No
 
 @kernel(_nrt=False)
 def _fit_correlations(
-    precision: Array, spreads: Array, clipped: Array, trust: Array, count: int
+    precision: Array, spreads: Array, clipped: Array, trust: Array, groups: int, count: int
 ) -> None:
     """The correlations, shrunk the more the more sensors there are for each trusted stretch."""
     stretches = 0.0
@@ -158,7 +168,7 @@ def _fit_correlations(
     for a in range(count):
         for b in range(a + 1):
             products = spread(np.float32(0))
-            for group in range(GROUPS):
+            for group in range(groups):
                 part = spread(np.float32(0))
                 for at in range(group, SIGNAL_LANES, 2 * GROUPS):
                     part = multiply_add(load(clipped[a], at), load(clipped[b], at), part)
@@ -173,11 +183,13 @@ def _fit_correlations(
 
 @kernel(_nrt=False)
 def _project(
-    out: Array, deviations: Array, direction: Array, k: int, count: int, view: int
+    out: Array, deviations: Array, direction: Array, k: int, groups: int, count: int, view: int
 ) -> None:
     for at in range(SIGNAL_LANES):
         store(out, at, load(deviations[k], at))
     for other in range(count):
         factor, table = spread(direction[other, view]), deviations[other]
-        for at in range(SIGNAL_LANES):
-            store(out, at, multiply_add(known_or(load(table, at), 0.0), factor, load(out, at)))
+        for group in range(groups):
+            for row in range(STRETCH_ROWS):
+                at = row * GROUPS + group
+                store(out, at, multiply_add(known_or(load(table, at), 0.0), factor, load(out, at)))
